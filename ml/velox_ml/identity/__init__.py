@@ -1,0 +1,1 @@
+"""Which horse is which: within a source, across sources, and from a sale lot to a career."""

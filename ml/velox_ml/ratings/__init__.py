@@ -1,0 +1,1 @@
+"""Prize-money ratings: purse spreading, season indices, country weights and coverage."""
