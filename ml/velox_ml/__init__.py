@@ -1,0 +1,1 @@
+"""The science of Velox: functions from arrays and tables to arrays and tables."""

@@ -1,0 +1,1 @@
+"""Base models and the bundle that is promoted whole."""

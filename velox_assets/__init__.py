@@ -1,0 +1,1 @@
+"""The Velox platform: orchestration and every side effect."""

@@ -1,0 +1,1 @@
+"""The velox command, a module per group of commands."""

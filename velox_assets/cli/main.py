@@ -1,0 +1,73 @@
+"""The entry point. A command's module loads only when it is asked for, so that start-up stays quick."""
+
+import importlib
+from typing import Any
+
+import click
+
+from velox_assets.errors import VeloxError
+
+
+class LazyGroup(click.Group):
+    """A group whose commands are named as "module:function" within this package."""
+
+    def __init__(self, *arguments: Any, places: dict[str, str], **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._places = places
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*self._places, *super().list_commands(ctx)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self._places:
+            return super().get_command(ctx, cmd_name)
+        module, function = self._places[cmd_name].split(":")
+        return getattr(importlib.import_module(f"{__package__}.{module}"), function)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except VeloxError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(
+    cls=LazyGroup,
+    places={
+        "demo": "demo:demo",
+        "import": "main:import_",
+        "rejects": "records:rejects",
+        "update": "update:update",
+        "shortlist": "shortlist:shortlist",
+        "lots": "ratings:lots",
+        "walks": "media:walks",
+        "ratings": "ratings:ratings",
+        "horse": "ratings:horse",
+        "countries": "ratings:countries",
+        "matches": "matches:matches",
+        "pose": "pose:pose",
+        "models": "models:models",
+        "up": "services:up",
+        "status": "services:status",
+        "down": "services:down",
+    },
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.option("--demo", is_flag=True, help="Work on the demo's simulated horses, in a home of their own.")
+@click.version_option(package_name="velox-bloodstock")
+def velox(demo: bool) -> None:
+    """Find the yearlings that become elite racehorses."""
+
+
+@click.group(
+    "import",
+    cls=LazyGroup,
+    places={
+        "results": "records:import_results",
+        "catalogue": "records:import_catalogue",
+        "media": "media:import_media",
+        "ratings": "ratings:import_ratings",
+    },
+)
+def import_() -> None:
+    """Bring in race results, catalogues, media or a provider's ratings."""

@@ -1,0 +1,1 @@
+"""Dagster assets and checks, a module or folder per domain."""

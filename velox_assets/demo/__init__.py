@@ -1,0 +1,1 @@
+"""The simulated stud. It writes ordinary files for the real readers."""

@@ -1,0 +1,1 @@
+"""Users' files to typed tables, plus rejected rows with reasons."""

@@ -1,0 +1,102 @@
+"""The only reader of the environment and of velox.toml."""
+
+import datetime as dt
+import os
+import sys
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from velox_assets.errors import VeloxError
+from velox_ml.models.rules import LabelRules, TrainingRules
+from velox_ml.ratings.rules import RatingRules
+
+# Dagster's telemetry is switched off in its instance settings, and dbt's in its project file too.
+_QUIET_DEPENDENCIES = {
+    "DO_NOT_TRACK": "1",
+    "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
+    "GX_ANALYTICS_ENABLED": "false",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "NO_ALBUMENTATIONS_UPDATE": "1",
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Where a home is, and the rules that it runs by."""
+
+    home: Path
+    demo: bool = False
+    as_of: dt.date | None = None
+    """The date to build for, where that is not today."""
+    database_url: str | None = field(default=None, repr=False)
+    provider_key: str | None = field(default=None, repr=False)
+    ratings: RatingRules = field(default_factory=RatingRules)
+    labels: LabelRules = field(default_factory=LabelRules)
+    training: TrainingRules = field(default_factory=TrainingRules)
+
+    def environment(self) -> dict[str, str]:
+        """The environment under which a child process loads these same settings."""
+        chosen = {
+            "VELOX_HOME": str(self.home.parent if self.demo else self.home),
+            "VELOX_DEMO": "1" if self.demo else "",
+            "VELOX_DATABASE_URL": self.database_url or "",
+            "VELOX_PROVIDER_KEY": self.provider_key or "",
+        }
+        return {**os.environ, **chosen}
+
+
+_SECTIONS = {"ratings": RatingRules, "labels": LabelRules, "training": TrainingRules}
+
+
+def load_settings(*, demo: bool = False, home: Path | None = None) -> Settings:
+    """Settings from VELOX_HOME and its velox.toml. The demo is a home of its own inside that folder."""
+    os.environ.update(_QUIET_DEPENDENCIES)
+    root = Path(home or os.environ.get("VELOX_HOME") or platformdirs.user_data_dir("velox"))
+    root = root.expanduser().resolve()
+    if demo or os.environ.get("VELOX_DEMO") == "1":
+        return Settings(home=root / "demo", demo=True, **_read_rules(root / "demo" / "velox.toml"))
+    return Settings(
+        home=root,
+        database_url=os.environ.get("VELOX_DATABASE_URL") or None,
+        provider_key=os.environ.get("VELOX_PROVIDER_KEY") or None,
+        **_read_rules(root / "velox.toml"),
+    )
+
+
+def running_as_root() -> bool:
+    return sys.platform != "win32" and os.geteuid() == 0
+
+
+def programs_folder() -> Path:
+    """Where fetched programs are kept, for every home. Root's must be one that other users can enter."""
+    return (
+        platformdirs.site_cache_path("velox") if running_as_root() else platformdirs.user_cache_path("velox")
+    )
+
+
+def _read_rules(file: Path) -> dict[str, Any]:
+    if not file.is_file():
+        return {}
+    try:
+        sections = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise VeloxError(f"{file} is not valid TOML: {error}. Correct it, and save it as UTF-8.") from None
+    for name in sections.keys() - _SECTIONS.keys():
+        raise VeloxError(f"{file}: there is no section [{name}]. Use one of {', '.join(_SECTIONS)}.")
+    return {name: _validated(file, name, values) for name, values in sections.items()}
+
+
+def _validated(file: Path, section: str, values: Any) -> Any:
+    import pydantic
+
+    try:
+        return pydantic.TypeAdapter(_SECTIONS[section]).validate_python(values, extra="forbid")
+    except pydantic.ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(str(part) for part in (section, *problem["loc"]))
+        raise VeloxError(f"{file}: {where}: {problem['msg']}. See docs/settings.md.") from None

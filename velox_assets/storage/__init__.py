@@ -1,0 +1,1 @@
+"""PostgreSQL, the media store and the model registry."""

@@ -1,0 +1,76 @@
+-- Decided when a foal is first seen and never again, so that a held-out horse trains nothing, ever.
+create table models.holdout (
+    foal_key text primary key,
+    held_out boolean not null,
+    first_seen timestamptz not null default now()
+);
+
+-- What each month's training saw.
+create table models.training_snapshots (
+    predictor text not null,
+    month date not null,
+    as_of date not null,
+    horse_id text not null,
+    elite boolean not null,
+    rating double precision not null,
+    weight double precision not null,
+    primary key (predictor, month, horse_id)
+);
+
+-- A summary of MLflow's registry, for commands that only read.
+create table models.versions (
+    predictor text not null,
+    version integer not null,
+    alias text,
+    as_of date not null,
+    elite integer not null,
+    provisional boolean not null,
+    simulated boolean not null,
+    auc double precision,
+    precision_top5 double precision,
+    lift_top5 double precision,
+    p_value double precision,
+    verdict text,  -- the gate's reasons; null until it has judged
+    recipe text not null,  -- a fingerprint of the rules and extractors that it was trained under
+    pose_model text,
+    bundle_key text not null,
+    run_id text not null,
+    created_at timestamptz not null default now(),
+    primary key (predictor, version),
+    unique (predictor, alias)
+);
+
+-- MLflow keeps no history of an alias.
+create table models.promotions (
+    predictor text not null,
+    version integer not null,
+    promoted_at timestamptz not null default now(),
+    foreign key (predictor, version) references models.versions
+);
+
+-- Append-only. A scoring covers one sale, and is added only when what would be said of it has changed.
+create table models.scorings (
+    scoring_id bigint generated always as identity primary key,
+    sale text not null,
+    predictor text not null,
+    version integer not null,
+    base_rate double precision not null,
+    inputs text not null,
+    scored_at timestamptz not null default now(),
+    foreign key (predictor, version) references models.versions
+);
+create index on models.scorings (sale, scored_at);
+
+-- A row for every lot that was then still in the sale.
+create table models.scores (
+    scoring_id bigint not null references models.scorings,
+    hip text not null,
+    sire text,
+    dam text,
+    sex text,
+    probability double precision,  -- null where the lot had no walk that could be used
+    low double precision,
+    high double precision,
+    walk_ids text not null,
+    primary key (scoring_id, hip)
+);

@@ -1,0 +1,5 @@
+load_from:
+  - python_module:
+      module_name: velox_assets.definitions
+      attribute: defs
+      location_name: velox
