@@ -1,0 +1,1 @@
+"""Walk videos: decoding, pretrained embeddings and the one pass that yields every view."""
