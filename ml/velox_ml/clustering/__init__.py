@@ -1,0 +1,1 @@
+"""Groups of clips that were filmed alike."""

@@ -1,0 +1,1 @@
+"""Splits, measures of skill, and the gate."""

@@ -1,0 +1,57 @@
+"""Whether a trained model may become the champion."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from velox_ml.evaluation.review import Review
+from velox_ml.evaluation.skill import Trial
+from velox_ml.models.rules import TrainingRules
+
+
+@dataclass(frozen=True)
+class Verdict:
+    passed: bool
+    reason: str
+
+
+def beats_chance(record: Review, rules: TrainingRules) -> Verdict:
+    """Every model must show skill, on enough elite horses that it never saw."""
+    elite, auc, p_value = (record.metrics[name] for name in ("tested_elite", "auc", "p_value"))
+    shown = f"AUC {auc:.2f} within sale days, p = {p_value:.2g}, on {record.tested_on}"
+    if elite < rules.gate_min_elite:
+        so_far = "" if np.isnan(auc) else f" So far: {shown}."
+        return Verdict(
+            False,
+            f"It could be tested on {elite:.0f} elite horses of settled crops, and needs {rules.gate_min_elite}. "
+            f"Import more filmed sales, with their results.{so_far}",
+        )
+    if np.isnan(p_value):
+        return Verdict(
+            False, "No sale day has both elite and other horses, so it cannot be told from chance."
+        )
+    if p_value >= rules.gate_p:
+        return Verdict(
+            False,
+            f"It did not beat chance: {shown} ({elite:.0f} elite), where p must be below {rules.gate_p}.",
+        )
+    return Verdict(True, f"It beat chance: {shown} ({elite:.0f} elite).")
+
+
+def no_worse(challenger: Trial, champion: Trial, rules: TrainingRules) -> Verdict:
+    """A paired bootstrap over the same held-out horses must put the challenger within the margin."""
+    gains = np.array(
+        [
+            challenger.of(rows).ranking().auc - champion.of(rows).ranking().auc
+            for rows in challenger.resamples(rules.seed)
+        ]
+    )
+    if np.isnan(gains).mean() > 0.05:
+        return Verdict(False, "The holdout has too few elite horses to compare it with the champion.")
+    at_worst = float(np.nanquantile(gains, 0.05))
+    passed = at_worst > -rules.gate_margin_auc
+    return Verdict(
+        passed,
+        f"It {'is no' if passed else 'may be'} worse than the champion: on the holdout its AUC differs by "
+        f"{np.nanmean(gains):+.3f}, at worst {at_worst:+.3f}, against a margin of {rules.gate_margin_auc}.",
+    )

@@ -1,0 +1,1 @@
+"""From base models' views to one calibrated probability."""
