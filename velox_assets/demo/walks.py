@@ -42,8 +42,8 @@ _COATS = ((104, 60, 34), (132, 70, 36), (72, 46, 32), (52, 42, 40), (98, 94, 96)
 _SUBPIXEL_BITS = 4
 
 # Fitted to the errors of the network that the demo trains, in withers heights.
-_JITTER = 0.008
-_MISS_RATE = 0.03
+_JITTER = 0.007
+_MISS_RATE = 0.01
 
 
 def _paint_backdrop(backdrop: _Backdrop, width_px: int, rng: np.random.Generator) -> Image:
@@ -86,14 +86,14 @@ def _horse_shapes(joints: dict[str, Floats], near: str, far: str) -> list[tuple[
     """Convex outlines per frame from back to front, each with its shade of the coat."""
     withers, hip, poll = joints["Withers"], joints["Hip"], joints["Poll"]
     body = [
-        _oval((withers + hip) / 2 + (0, -0.24), 0.46, 0.19),
-        _oval(withers + (0, -0.22), 0.17, 0.22),
-        _oval(hip + (0, -0.19), 0.2, 0.19),
-        _limb(withers + (0.02, -0.16), poll + (0, -0.05), 0.3, 0.12),
-        _limb(poll + (0, -0.02), joints["Nostril"], 0.15, 0.07),
-        _limb(poll, poll + (0.01, 0.08), 0.04, 0.01),
+        _oval(np.add((withers + hip) / 2, (0, -0.24)), 0.46, 0.19),
+        _oval(np.add(withers, (0, -0.22)), 0.17, 0.22),
+        _oval(np.add(hip, (0, -0.19)), 0.2, 0.19),
+        _limb(np.add(withers, (0.02, -0.16)), np.add(poll, (0, -0.05)), 0.3, 0.12),
+        _limb(np.add(poll, (0, -0.02)), joints["Nostril"], 0.15, 0.07),
+        _limb(poll, np.add(poll, (0.01, 0.08)), 0.04, 0.01),
     ]
-    tail = _limb(hip + (-0.18, -0.08), hip + (-0.3, -0.5), 0.04, 0.08)
+    tail = _limb(np.add(hip, (-0.18, -0.08)), np.add(hip, (-0.3, -0.5)), 0.04, 0.08)
     return [
         *((shape, 0.45) for shape in (*_leg_shapes(joints, far), tail)),
         *((shape, 1.0) for shape in body),
@@ -104,7 +104,7 @@ def _horse_shapes(joints: dict[str, Floats], near: str, far: str) -> list[tuple[
 def _with_tracking_errors(exact: Keypoints, height_px: float, rng: np.random.Generator) -> Keypoints:
     missed = rng.random(exact.likelihood.shape) < _MISS_RATE
     error = rng.standard_normal(exact.xy.shape) * np.where(missed, 0.2, _JITTER)[..., None]
-    likelihood = np.where(missed, 0.35, 1.0) * rng.beta(8, 1.5, missed.shape)
+    likelihood = np.where(missed, 0.35, 1.0) * rng.beta(30, 14, missed.shape)
     return Keypoints(exact.names, exact.frames, exact.xy + error * height_px, likelihood)
 
 

@@ -74,6 +74,6 @@ def joint_positions(gait: Gait, phase: Floats) -> dict[str, Floats]:
     nose = poll + 0.36 * _xy(np.cos(neck_rad - 1.45), np.sin(neck_rad - 1.45))
     joints = {"Nostril": nose, "Poll": poll, "Withers": withers, "Hip": hip}
     for name in FOOTFALLS:
-        root = withers + (0.02, -0.36) if name.endswith("Front") else hip + (-0.02, -0.3)
+        root = np.add(withers, (0.02, -0.36)) if name.endswith("Front") else np.add(hip, (-0.02, -0.3))
         joints |= _leg(gait, name, phase, root)
     return joints

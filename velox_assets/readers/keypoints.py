@@ -15,7 +15,7 @@ from velox_ml.pose.skeleton import missing_points
 KEYPOINT_SUFFIXES = (".csv", ".h5")
 MAX_KEYPOINT_BYTES = 50_000_000
 MAX_ROWS = 14_400
-_CURE = "use the CSV or H5 file that DeepLabCut wrote for the video"
+_CURE = "Use the CSV or H5 file that DeepLabCut wrote for the video."
 
 
 class UnreadableKeypoints(ValueError):
@@ -37,30 +37,29 @@ def is_keypoint_csv(head: bytes) -> bool:
 
 def _csv_sheet(content: bytes) -> _Sheet:
     if not is_keypoint_csv(content[:16]):
-        raise UnreadableKeypoints(f"it does not start with DeepLabCut's 'scorer' row; {_CURE}")
+        raise UnreadableKeypoints(f"It does not start with DeepLabCut's 'scorer' row. {_CURE}")
     text = content.decode("utf-8-sig", "replace")
     separator = text.lstrip('"')[len("scorer") :].lstrip('"')[:1]
     if separator not in (",", ";", "\t"):
-        raise UnreadableKeypoints(f"its 'scorer' row names no columns; {_CURE}")
+        raise UnreadableKeypoints(f"Its 'scorer' row names no columns. {_CURE}")
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
     rows = [(reader.line_num, row) for row in reader if any(row)]
     depth = next((i + 1 for i, (_, row) in enumerate(rows[:4]) if row[0].lower() == "coords"), 0)
     if depth < 3:
-        raise UnreadableKeypoints(f"its header has no 'bodyparts' and 'coords' rows; {_CURE}")
+        raise UnreadableKeypoints(f"Its header has no 'bodyparts' and 'coords' rows. {_CURE}")
     coords = rows[depth - 1][1]
     first = next((i for i, cell in enumerate(coords) if i and cell), len(coords))
     values = np.empty((len(rows) - depth, len(coords) - first))
     for index, (line, row) in enumerate(rows):
         if len(row) != len(coords):
             raise UnreadableKeypoints(
-                f"row {line} has {len(row)} cells, not {len(coords)}, so the file is cut off "
-                "or damaged; copy it again"
+                f"Row {line} has {len(row)} cells, not {len(coords)}, so the file is cut off or damaged. Copy it again."
             )
         if index >= depth:
             try:
                 values[index - depth] = [float(c.replace(",", ".") or "nan") for c in row[first:]]
             except ValueError as error:
-                raise UnreadableKeypoints(f"row {line} holds text where a number belongs; {_CURE}") from error
+                raise UnreadableKeypoints(f"Row {line} holds text where a number belongs. {_CURE}") from error
     columns = list(zip(*(row[first:] for _, row in rows[:depth]), strict=True))
     return _Sheet(["/".join(row[:first]) for _, row in rows[depth:]], columns, values)
 
@@ -90,7 +89,7 @@ def _h5_sheet(content: bytes) -> _Sheet:
         group = next(iter(file.values()))
         data = group["table" if "table" in group else "block0_values"]
         if data.nbytes > MAX_KEYPOINT_BYTES:
-            raise UnreadableKeypoints(f"it unpacks to over {MAX_KEYPOINT_BYTES // 10**6} MB")
+            raise UnreadableKeypoints(f"It unpacks to over {MAX_KEYPOINT_BYTES // 10**6} MB.")
         if "table" not in group:
             labels = ["/".join(parts) for parts in _h5_axis(group, "axis1")]
             return _Sheet(labels, _h5_axis(group, "block0_items"), data[:].astype(float))
@@ -105,17 +104,17 @@ def _frame_numbers(labels: list[str]) -> np.ndarray:
 
 def _points(sheet: _Sheet) -> Keypoints:
     if not sheet.labels:
-        raise UnreadableKeypoints(f"it has a header and no frames; {_CURE}")
+        raise UnreadableKeypoints(f"It has a header and no frames. {_CURE}")
     if len(sheet.labels) > MAX_ROWS:
-        raise UnreadableKeypoints(f"it has over {MAX_ROWS:,} frames; keep the side-on walk only")
+        raise UnreadableKeypoints(f"It has over {MAX_ROWS:,} frames. Keep the side-on walk only.")
     place = {(str(c[-2]), str(c[-1]).lower()): i for i, c in enumerate(sheet.columns)}
     if len(place) < len(sheet.columns):
-        raise UnreadableKeypoints("it tracks several animals; keep the columns of the lot only")
+        raise UnreadableKeypoints("It tracks several animals. Keep the columns of the lot only.")
     names = tuple(name for name, coord in place if coord == "x" and (name, "y") in place)
     if missing := missing_points(names):
         raise UnreadableKeypoints(
-            f"none of its points is named as the {', '.join(missing).replace('_', ' ')}; "
-            "name them like Withers, Hip, LeftFrontHoof and RightHindHoof"
+            f"None of its points is named as the {', '.join(missing).replace('_', ' ')}. "
+            "Name them like Withers, Hip, LeftFrontHoof and RightHindHoof."
         )
     xy = np.stack([sheet.values[:, [place[n, axis] for n in names]] for axis in "xy"], axis=-1)
     placed = np.isfinite(xy).all(axis=-1)
@@ -128,9 +127,9 @@ def _points(sheet: _Sheet) -> Keypoints:
 
 def _sheet(content: bytes) -> _Sheet:
     if not content:
-        raise UnreadableKeypoints("it is empty; copy it again")
+        raise UnreadableKeypoints("It is empty. Copy it again.")
     if len(content) > MAX_KEYPOINT_BYTES:
-        raise UnreadableKeypoints(f"it is over {MAX_KEYPOINT_BYTES // 10**6} MB; {_CURE}")
+        raise UnreadableKeypoints(f"It is over {MAX_KEYPOINT_BYTES // 10**6} MB. {_CURE}")
     try:
         return _h5_sheet(content) if content.startswith(b"\x89HDF") else _csv_sheet(content)
     except UnreadableKeypoints:
@@ -144,7 +143,7 @@ def _sheet(content: bytes) -> _Sheet:
         csv.Error,
         pickle.UnpicklingError,
     ) as error:
-        raise UnreadableKeypoints(f"it is cut off or not a keypoint table; {_CURE}") from error
+        raise UnreadableKeypoints(f"It is cut off or not a keypoint table. {_CURE}") from error
 
 
 def read_keypoints(content: bytes) -> Keypoints:
@@ -152,7 +151,7 @@ def read_keypoints(content: bytes) -> Keypoints:
     points = _points(_sheet(content))
     frames, order = np.unique(points.frames, return_index=True)
     if len(frames) < len(points.frames) or frames[0] < 0:
-        raise UnreadableKeypoints(f"its rows are not the numbered frames of one video; {_CURE}")
+        raise UnreadableKeypoints(f"Its rows are not the numbered frames of one video. {_CURE}")
     return Keypoints(points.names, frames, points.xy[order], points.likelihood[order])
 
 

@@ -13,7 +13,7 @@ from velox_ml.video.clips import Image
 # The same span for every walk, from the same point of the stride, so that a pixel means the same
 # in every image and a slow stride shows as wider bands.
 SPAN_S = 2.4
-SIDE_PX = 128
+SAMPLES = 64
 RECURRENT_PERCENT = 30
 # A hoof this far from its mean place, in withers heights, is at the angular field's limit. A
 # fixed limit keeps the length of the stride, which scaling each series to its own range loses.
@@ -22,7 +22,7 @@ _FULL_SWING = 0.5
 
 @cache
 def load_pyts() -> ModuleType:
-    """pyts compiles for 20 s at import, to save less than a millisecond on series this short."""
+    """pyts compiles for 20 s at import, to save a few milliseconds on series this short."""
     import numba
 
     was_disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, True
@@ -35,24 +35,23 @@ def load_pyts() -> ModuleType:
     return module
 
 
-def _hoof_swing(walk: Walk, samples: int) -> Floats:
+def _hoof_swing(walk: Walk) -> Floats:
     """(hoof, time). More coordinates than these four leave a joint recurrence plot blank."""
-    times_s = walk.stride_start_s + np.linspace(0, SPAN_S, samples)
+    times_s = walk.stride_start_s + np.linspace(0, SPAN_S, SAMPLES)
     mean_x = walk.cycle.coefficients[2 * np.array(HOOVES), 0]
     return (walk.poses_at(times_s)[:, HOOVES, 0] - mean_x).T
 
 
 def recurrence_plot(walk: Walk) -> Image:
     """White where all four hooves are back where they were at another moment."""
-    transform = load_pyts().multivariate.image.JointRecurrencePlot(
-        threshold="point", percentage=RECURRENT_PERCENT
-    )
-    return np.asarray(transform.transform(_hoof_swing(walk, SIDE_PX)[None])[0] * 255, np.uint8)
+    transform = load_pyts().multivariate.image.JointRecurrencePlot(threshold="point", percentage=RECURRENT_PERCENT)
+    plot = transform.transform(_hoof_swing(walk)[None])[0]
+    return np.asarray(np.kron(plot, np.full((2, 2), 255)), np.uint8)
 
 
 def angular_field(walk: Walk) -> Image:
     """A Gramian angular difference field per hoof: near legs above far, fore left of hind."""
-    swing = np.clip(_hoof_swing(walk, SIDE_PX // 2) / _FULL_SWING, -1, 1)
+    swing = np.clip(_hoof_swing(walk) / _FULL_SWING, -1, 1)
     fields = load_pyts().image.GramianAngularField(sample_range=None, method="difference").transform(swing)
     tiled = np.block([[fields[0], fields[1]], [fields[2], fields[3]]])
     return np.asarray(np.rint((tiled + 1) * 127.5), np.uint8)

@@ -69,9 +69,7 @@ def _longest_pass(framing: Framing, times: Floats, max_gap: float) -> slice:
         passes = np.split(rows, np.flatnonzero(np.diff(times[rows]) > max_gap) + 1)
         best = max([best, *passes], key=len)
     if len(best) < MIN_FRAMES:
-        raise UnusableWalk(
-            f"a whole side-on horse could be followed for only {len(best)} of {len(times)} frames"
-        )
+        raise UnusableWalk(f"A whole side-on horse could be followed for only {len(best)} of {len(times)} frames.")
     return slice(best[0], best[-1] + 1)
 
 
@@ -130,18 +128,17 @@ def clean_walk(keypoints: Keypoints, times_s: Floats | None) -> Walk:
     rhythm = find_rhythm(times_s, points[:, HOOVES, 0], rough_s / 1.2, rough_s * 1.2)
     followed_s = times_s[-1] - times_s[0]
     if followed_s < max(rhythm.period, 0.8 * TYPICAL_STRIDE_S):
-        raise UnusableWalk(f"the horse could be followed for {followed_s:.1f} s, under one stride")
+        raise UnusableWalk(f"The horse could be followed for {followed_s:.1f} s, under one stride.")
 
     cycle, departures = _fit_without_strays(times_s, points, rhythm.period)
     seen = np.isfinite(departures[..., 0]).mean(axis=0)
     if seen[HOOVES].mean() < MIN_HOOVES_SEEN or seen[HOOVES].min() < _MIN_POINT_SEEN:
         worst = HOOVES[int(seen[HOOVES].argmin())]
         raise UnusableWalk(
-            f"the hooves could not be followed (the {POINTS[worst].replace('_', ' ')} "
-            f"in {seen[worst]:.0%} of frames)"
+            f"The hooves could not be followed (the {POINTS[worst].replace('_', ' ')} in {seen[worst]:.0%} of frames)."
         )
     walk = Walk(times_s, framing, cycle, departures, seen >= _MIN_POINT_SEEN)
     swing = np.ptp(walk.poses_at(times_s)[:, HOOVES, 0], axis=0).min()
     if rhythm.regularity < MIN_REGULARITY or swing < MIN_SWING:
-        raise UnusableWalk("the hooves show no regular stride")
+        raise UnusableWalk("The hooves show no regular stride.")
     return walk

@@ -55,9 +55,7 @@ def as_network_input(images: Image) -> torch.Tensor:
 def embedding_network() -> torch.nn.Module:
     model = timm.create_model(EMBEDDING_BACKBONE)
     model.load_state_dict(pretrained_weights(EMBEDDING_BACKBONE))
-    network = torch.nn.Sequential(
-        model.conv_stem, model.bn1, model.blocks[:_STAGES], torch.nn.AdaptiveAvgPool2d(GRID)
-    )
+    network = torch.nn.Sequential(model.conv_stem, model.bn1, model.blocks[:_STAGES], torch.nn.AdaptiveAvgPool2d(GRID))
     return network.eval().to(best_device(), memory_format=torch.channels_last)
 
 

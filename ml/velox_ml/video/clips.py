@@ -56,22 +56,22 @@ def _opened(source: IO[bytes]) -> Iterator[InputContainer]:
     try:
         with av.open(source, "r", options=_CONTAINERS) as container:
             if not container.streams.video:
-                raise UnreadableVideo("it holds no picture; choose the walk's video file")
+                raise UnreadableVideo("It holds no picture. Choose the walk's video file.")
             codec = container.streams.video[0].codec_context
             if codec is None:
-                raise UnreadableVideo("its codec is unknown; export it as H.264 or HEVC")
+                raise UnreadableVideo("Its codec is unknown. Export it as H.264 or HEVC.")
             if max(codec.width, codec.height) > MAX_SIDE_PX:
-                raise UnreadableVideo(f"it is over {MAX_SIDE_PX} pixels wide; export it at 4K")
+                raise UnreadableVideo(f"It is over {MAX_SIDE_PX} pixels wide. Export it at 4K.")
             yield container
     except (av.FFmpegError, OSError) as error:
         raise UnreadableVideo(
-            "it is not a video, or it is cut off or damaged; copy it from the camera again"
+            "It is not a video, or it is cut off or damaged. Copy it from the camera again."
         ) from error
 
 
 def _check_length(frames: int, duration_s: float) -> None:
     if duration_s > MAX_DURATION_S or frames > MAX_FRAMES:
-        raise UnreadableVideo(f"it is longer than {MAX_DURATION_S} seconds; trim it to the side-on walk")
+        raise UnreadableVideo(f"It is longer than {MAX_DURATION_S} seconds. Trim it to the side-on walk.")
 
 
 def _creation_date(container: InputContainer) -> date | None:
@@ -105,9 +105,9 @@ def probe_video(source: IO[bytes]) -> VideoFacts:
         # Matroska states no frame count, so its length is the only sign of a missing tail.
         short = frames < stream.frames if stream.frames else last_s - first_s < stated_s - 0.5
         if damaged or short:
-            raise UnreadableVideo("it is cut off; copy it from the camera again")
+            raise UnreadableVideo("It is cut off. Copy it from the camera again.")
         if frames < 2:
-            raise UnreadableVideo("it is a still picture; choose the walk's video file")
+            raise UnreadableVideo("It is a still picture. Choose the walk's video file.")
         fps = float(stream.average_rate or frames / (last_s - first_s))
         return VideoFacts(frames, fps, frames / fps, _creation_date(container))
 
@@ -142,7 +142,7 @@ def decode_clip(source: IO[bytes], fps: float | None = None) -> Clip:
             images.append(np.ascontiguousarray(upright, dtype=np.uint8))
             kept.append(number)
     if not images:
-        raise UnreadableVideo("none of its frames can be decoded; copy it from the camera again")
+        raise UnreadableVideo("None of its frames can be decoded. Copy it from the camera again.")
     return Clip(images, np.array(kept), np.array(times_s) - times_s[0], zoom)
 
 

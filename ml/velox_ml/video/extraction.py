@@ -34,8 +34,8 @@ def _row_times(keypoints: Keypoints, clip: Clip | None, fps: float | None) -> Fl
     frames = keypoints.frames_in_video(len(clip.times_s))
     if frames[-1] >= len(clip.times_s):
         raise UnusableWalk(
-            f"its keypoint file runs to frame {frames[-1]}, and its video has only "
-            f"{len(clip.times_s)} frames; import the keypoints made from this video"
+            f"Its keypoint file runs to frame {frames[-1]}, and its video has only "
+            f"{len(clip.times_s)} frames. Import the keypoints made from this video."
         )
     return clip.times_s[frames]
 
@@ -53,10 +53,9 @@ def _horse_crops(walk: Walk, clip: Clip) -> tuple[list[Image], Image]:
     rows = np.abs(walk.times_s - image_times_s[:, None]).argmin(axis=1)
     during = np.flatnonzero(np.abs(walk.times_s[rows] - image_times_s) < 1 / WORKING_FPS)
     centre, height = walk.framing.centre * clip.zoom, walk.framing.height * clip.zoom
-    if not np.all((np.median(centre, axis=0) < clip.images[0].shape[1::-1])):
+    if not np.all(np.median(centre, axis=0) < clip.images[0].shape[1::-1]):
         raise UnusableWalk(
-            "its keypoints lie outside its video's picture; import the video at the size "
-            "that they were made from"
+            "Its keypoints lie outside its video's picture. Import the video at the size that they were made from."
         )
     framing = Framing(centre, height, walk.framing.facing)
     height_px = INPUT_SIZE[1] / 2

@@ -1,0 +1,146 @@
+"""`velox import media` and `velox walks`."""
+
+import datetime as dt
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from velox_assets.cli.output import format_option, print_table
+from velox_assets.cli.session import DATE, import_files, open_home
+from velox_assets.errors import VeloxError
+from velox_assets.progress import say
+
+if TYPE_CHECKING:
+    from velox_assets.storage.home import Home
+
+_ROWS_SHOWN = 10
+
+
+def take_media(
+    home: "Home",
+    paths: Sequence[Path],
+    sale: str,
+    *,
+    taken: dt.date | None = None,
+    fps: float | None = None,
+    manifest: Path | None = None,
+) -> int:
+    """Import walks, extract their features, and give the exit status."""
+    from velox_assets.readers.manifest import read_manifest
+    from velox_assets.readers.media import find_files, identify
+    from velox_assets.readers.media_names import take_name
+    from velox_assets.storage.intake import Offer
+    from velox_assets.storage.media_records import KIND
+
+    listed = read_manifest(manifest) if manifest else None
+    offers = []
+    for file in find_files(paths):
+        if manifest and file.path.samefile(manifest):
+            continue
+        entry = identify(file, listed)
+        options = {"sale": sale, "hip": entry.hip, "take": take_name(file.path), "problem": entry.problem}
+        offers.append(Offer(file.path, {**options, "taken": taken or entry.taken, "fps": fps or entry.fps}))
+    if not offers:
+        raise VeloxError(f"There are no files in {', '.join(map(str, paths))}. Give the folder of walks.")
+    if listed and (unused := sorted(listed.unused_rows)):
+        rows = ", ".join(map(str, unused[:_ROWS_SHOWN])) + (", ..." if len(unused) > _ROWS_SHOWN else "")
+        say(f"{manifest}: {len(unused):,} rows name no file that was given (row {rows}).")
+    status = import_files(home, KIND, offers, ["land_media", "publish_media", "extract_walks"])
+    report_walks(home, sale)
+    return status
+
+
+def report_walks(home: "Home", sale: str | None = None) -> None:
+    """Say how many walks of a sale, or of each, can be used."""
+    for row in home.db.rows(
+        """select sale, count(*) as walks, count(*) filter (where usable) as usable,
+               count(*) - count(distinct coalesce(video_sha256, keypoints_sha256)) as copies
+           from records.walks_in_use where sale = coalesce(%s, sale) group by sale order by sale""",
+        [sale],
+    ):
+        why = "" if row.usable == row.walks else " `velox walks` gives the reasons."
+        say(f"{row.sale}: {row.usable:,} of {row.walks:,} walks can be used.{why}")
+        if row.copies:
+            say(f"  {row.copies:,} of them are copies of another hip's walk. Check their hips.")
+
+
+@click.command("media")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--sale", required=True, help="The sale, as its catalogue was imported.")
+@click.option(
+    "--kind",
+    type=click.Choice(["walk", "photo", "cardio"], case_sensitive=False),
+    default="walk",
+    help="Only walks can be imported so far.",
+)
+@click.option("--taken", type=DATE, help="When they were filmed. Else the manifest's, file's or sale's date.")
+@click.option(
+    "--manifest",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A table with the columns file and hip, and optionally taken and fps.",
+)
+@click.option(
+    "--fps",
+    type=click.FloatRange(5, 1000),
+    help="The frame rate as filmed, for keypoint files without their video and for slow motion.",
+)
+@click.pass_context
+def import_media(
+    ctx: click.Context,
+    paths: tuple[Path, ...],
+    sale: str,
+    kind: str,
+    taken: dt.datetime | None,
+    manifest: Path | None,
+    fps: float | None,
+) -> None:
+    """Bring in walk videos and DeepLabCut files, named for their hips or listed in a manifest."""
+    if kind != "walk":
+        raise VeloxError(f"This version has no {kind} model, so nothing was imported. It takes walks only.")
+    day = taken.date() if taken else None
+    ctx.exit(take_media(open_home(), paths, sale.strip(), taken=day, fps=fps, manifest=manifest))
+
+
+def _copy_out(home: "Home", rows: Sequence[Any], out: Path) -> None:
+    from velox_assets.storage.media import ANGULAR_FIELD, KEYPOINT_VIDEO, KEYPOINTS, RECURRENCE_PLOT
+
+    copied = 0
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        for row in rows:
+            stem = re.sub(r"[^\w-]", "_", f"hip_{row.hip}_{Path(row.file).stem[:60]}_{row.walk_id[:6]}")
+            for name in (KEYPOINT_VIDEO, RECURRENCE_PLOT, ANGULAR_FIELD, KEYPOINTS):
+                if row.key and home.store.exists(f"{row.key}/{name}"):
+                    (out / f"{stem}_{name}").write_bytes(home.store.read(f"{row.key}/{name}"))
+                    copied += 1
+    except OSError as error:
+        raise VeloxError(f"{out} cannot be written ({error.strerror}). Choose another --out.") from None
+    say(f"Copied {copied:,} files to {out}.")
+
+
+@click.command()
+@click.argument("sale")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Copy each walk's keypoint video and images to this folder.",
+)
+@format_option
+def walks(sale: str, out: Path | None, output_format: str) -> None:
+    """List a sale's walks, and why any cannot be used."""
+    home = open_home()
+    sales = [row.sale for row in home.db.rows("select sale from records.sales order by date desc")]
+    if sale not in sales:
+        cure = f"Use one of: {', '.join(sales)}." if sales else "Import its catalogue first."
+        raise VeloxError(f'There is no sale "{sale}". {cure}')
+    rows = home.db.rows(
+        """select hip, file, taken, usable, reason, walk_id, key from records.walks_in_use where sale = %s
+           order by substring(hip from '[0-9]+')::numeric, hip, file, walk_id""",
+        [sale],
+    )
+    if out:
+        _copy_out(home, rows, out)
+    print_table(["hip", "file", "taken", "usable", "reason"], [row[:5] for row in rows], output_format)

@@ -1,0 +1,1 @@
+"""Walk videos and keypoint files, the pose model, and the features made from them."""

@@ -1,0 +1,60 @@
+"""What a media file's name and folders say: its hip, and the take that it belongs to."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from velox_assets.readers.cells import normalise_hip
+
+VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mts", ".m2ts", ".mpg", ".wmv", ".3gp")
+
+_CURE = 'Name the file or its folder like "Hip 12", or list it in a --manifest.'
+_HIP = r"(\d{1,5}(?:[a-z](?![a-z]))?)(?!\d)"
+_LABELLED = re.compile(rf"(?<![a-z])(?:hip|lot)[\W_]*(?:no[\W_]*)?{_HIP}(?: *(?:-|&|\+|,|and|to) *(\d+))?")
+_TAKE_WORDS = re.compile(r"\(\d+\)|(?<![a-z])(?:take[\W_]*\d+|walk\d(?!\d))")
+# Cameras number their files too (IMG_1234, 00012), so a number counts only where it leads the name.
+_BARE = re.compile(r"[\W_]*(?:walk[\W_]+)?(\d{1,4}[a-z]?)(?:[\W_]\D*)?")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_DEEPLABCUT_TAIL = re.compile(r"(?:DLC|DeepCut)_.*shuffle\d.*$")
+_LONGEST_RANGE = 500
+
+
+class UnknownHip(ValueError):
+    """The name holds no hip, or more than one."""
+
+
+def take_name(path: PurePath) -> str:
+    """The stem that a video shares with its keypoint file, less what DeepLabCut adds to that."""
+    return _DEEPLABCUT_TAIL.sub("", path.stem).casefold()
+
+
+def _labelled_hips(name: str) -> set[str]:
+    hips = set()
+    for hip, following in _LABELLED.findall(name):
+        hips.add(normalise_hip(hip))
+        # "Hip 12-13" is two horses; "hip 12-2" and "hip 12-20240909" are one.
+        if following and 0 < int(following) - int(re.sub(r"\D", "", hip)) <= _LONGEST_RANGE:
+            hips.add(normalise_hip(following))
+    return hips
+
+
+def _bare_hips(name: str) -> set[str]:
+    match = _BARE.fullmatch(_TAKE_WORDS.sub("", name))
+    return {normalise_hip(match[1])} if match else set()
+
+
+def find_hip(path: PurePath, folders: Sequence[str]) -> str:
+    """The one hip that a file is named for. `folders` lead to it from the one that the user named."""
+    take, folders = take_name(path), [folder.casefold() for folder in folders]
+    # A folder named for a range of hips says nothing of any one file in it.
+    labelled = [hips for hips in map(_labelled_hips, folders) if len(hips) == 1]
+    hips = _labelled_hips(take).union(*labelled)
+    if not hips:
+        # A whole sale is often kept in a folder named for its year.
+        numbered = folders[1:] if folders and _YEAR.match(folders[0]) else folders
+        hips = _bare_hips(take).union(*map(_bare_hips, numbered))
+    if not hips:
+        raise UnknownHip(f"Neither its name nor its folder's gives a hip. {_CURE}")
+    if len(hips) > 1:
+        raise UnknownHip(f"Its name and folders could mean hip {' or '.join(sorted(hips))}. {_CURE}")
+    return hips.pop()

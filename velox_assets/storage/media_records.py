@@ -1,0 +1,109 @@
+"""Media files on their way from the landing schema into the record."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import astuple, fields
+from typing import TYPE_CHECKING, Any
+
+from psycopg2.extras import execute_values
+
+from velox_assets.storage.home import Home
+from velox_assets.storage.intake import set_status
+from velox_assets.storage.media_takes import MediaFile, group_takes
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+KIND = "media"
+
+
+def land_media(home: Home, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Add rows to landing.media, each starting with its file_id."""
+    file_ids = [row[0] for row in rows]
+    with home.db.transaction() as cursor:
+        cursor.execute("delete from landing.media where file_id = any(%s)", [file_ids])
+        execute_values(cursor, "insert into landing.media values %s", rows, page_size=5000)
+        set_status(cursor, file_ids, "landed")
+
+
+def media_profile(home: Home) -> "pd.DataFrame":
+    """A row per landed file, with what the suite judges."""
+    return home.db.frame(
+        """with landed as (
+               select media.*, options->>'sale' as sale, options->>'hip' as hip,
+                   coalesce((options->>'fps')::float8, media.fps) as frame_rate,
+                   coalesce((options->>'taken')::date, tagged) as taken
+               from landing.media join landing.files using (file_id)
+               where status = 'landed'
+           )
+           select landed.file_id, landed.sale, landed.hip, frame_rate, placed_share, top_likelihood,
+               taken::text as taken,
+               sales.sale is not null as sale_known,
+               sales.sale is null or lots.hip is not null as hip_known,
+               (current_date - taken)::float8 as days_ago,
+               (extract(year from taken) - lots.birth_year)::float8 as age_years
+           from landed
+           left join records.sales on sales.sale = landed.sale
+           left join records.lots on lots.sale = landed.sale and lots.hip = landed.hip"""
+    )
+
+
+def publish_media(home: Home) -> int:
+    """Move accepted files into the record and regroup their lots' walks. Gives the count of files."""
+    with home.db.transaction() as cursor:
+        cursor.execute(
+            """create temporary table arriving on commit drop as
+               select file_id, options->>'sale' as sale, options->>'hip' as hip, path,
+                   options->>'take' as take, sha256, is_video, frames, fps, tagged,
+                   (options->>'fps')::float8 as stated_fps, (options->>'taken')::date as stated_taken
+               from landing.media join landing.files using (file_id)
+               where status = 'accepted';
+               analyze arriving;
+               select file_id, sale, hip from arriving"""
+        )
+        arriving = cursor.fetchall()
+        # The same file again, with another hip, date or frame rate, is a correction.
+        cursor.execute(
+            """delete from records.media_files
+               where (sale, take, sha256) in (select sale, take, sha256 from arriving)
+               returning file_id, sale, hip"""
+        )
+        corrected = cursor.fetchall()
+        cursor.execute(
+            """insert into records.media_files select * from arriving;
+               delete from landing.media where file_id in (select file_id from arriving);
+               delete from landing.files
+               where file_id = any(%s) or kind = %s and status = 'set_aside'
+                   and (path in (select path from arriving) or sha256 in (select sha256 from arriving)
+                        and queued_at < (select min(queued_at) from landing.files where status = 'accepted'))""",
+            [[row.file_id for row in corrected], KIND],
+        )
+        set_status(cursor, [row.file_id for row in arriving], "published")
+        _regroup(cursor, {(row.sale, row.hip) for row in (*arriving, *corrected)})
+    return len(arriving)
+
+
+def _regroup(cursor: Any, lots: set[tuple[str, str]]) -> None:
+    among = "(sale, hip) in (select * from unnest(%s::text[], %s::text[]))"
+    sales_and_hips = [[sale for sale, _ in lots], [hip for _, hip in lots]]
+    cursor.execute(
+        f"""select date, {", ".join(field.name for field in fields(MediaFile))}
+            from records.media_files join records.sales using (sale) where {among}""",
+        sales_and_hips,
+    )
+    files = defaultdict(list)
+    for date, *columns in cursor.fetchall():
+        file = MediaFile(*columns)
+        files[file.sale, file.hip, date].append(file)
+    takes = [take for (_, _, date), members in files.items() for take in group_takes(members, date)]
+    cursor.execute(
+        f"delete from records.walks where {among} and walk_id not in (select unnest(%s::text[]))",
+        [*sales_and_hips, [take.walk_id for take in takes]],
+    )
+    execute_values(
+        cursor,
+        """insert into records.walks values %s
+           on conflict (walk_id) do update set taken = excluded.taken, file = excluded.file""",
+        {take.walk_id: astuple(take) for take in takes}.values(),
+        page_size=5000,
+    )
