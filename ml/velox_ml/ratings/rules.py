@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from typing import Literal
+from urllib.parse import urlsplit
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,16 @@ class ProviderRules:
                 raise ValueError(f"provider.{name} must be above 0")
         if self.retries < 0 or self.backoff_s < 0:
             raise ValueError("provider.retries and provider.backoff_s cannot be negative")
+        if self.url:
+            address = urlsplit(self.url)
+            if address.username or address.password or address.query:
+                raise ValueError("provider.url cannot hold a password or a query; put the key in VELOX_PROVIDER_KEY")
+            if not address.hostname or not (address.scheme == "https" or (address.scheme == "http" and self.is_local)):
+                raise ValueError("provider.url must start with https://, so that the key is not sent in the clear")
+
+    @property
+    def is_local(self) -> bool:
+        return urlsplit(self.url or "").hostname in ("localhost", "127.0.0.1", "::1")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,113 @@
+"""Career ratings: the mean of a horse's weighted season indices, by its starts in each."""
+
+import pyarrow as pa
+
+from velox_ml.ratings.answers import NO_ANSWERS
+from velox_ml.ratings.engine import query
+from velox_ml.ratings.rules import RatingRules
+from velox_ml.ratings.weights import DIGITS
+
+FURLONG_M = 201.168
+DISTANCE_CATEGORIES = ("5-7f", "6-8f", "8-10f", "10f+")
+
+# A season counts if it is whole and its country has a weight above 0. The others are used only for a
+# horse with none that counts, so that a few days' results from elsewhere never move a label.
+_RATINGS = f"""
+    with seasons as (
+        select horse_no, country, starts, first_start, last_start, total_distance_m, measured_starts, whole,
+            weight, case when index is not null then paid_starts else 0 end as paid,
+            paid_starts * index as total, whole and coalesce(weight > 0, false) as counts
+        from indices join (select country, season, whole from coverage) using (country, season)
+        join (select country, weight from weights) using (country)
+    ),
+    by_country as (
+        select horse_no, country, weight, sum(starts) as starts, min(first_start) as first_start,
+            max(last_start) as last_start, sum(total_distance_m) as total_distance_m,
+            sum(measured_starts) as measured_starts, sum(paid) as paid, sum(total) as total,
+            sum(case when whole then paid else 0 end) as whole_paid,
+            sum(case when whole then total end) as whole_total,
+            sum(case when counts then starts else 0 end) as rated_starts
+        from seasons group by all
+    ),
+    raced as (
+        select horse_no, sum(starts) as starts, sum(rated_starts) as rated_starts,
+            min(first_start) as first_start, max(last_start) as last_start,
+            sum(total_distance_m) / sum(measured_starts) as avg_distance_m,
+            -- One number that orders by starts, then by the earlier first start.
+            arg_max(country, starts::bigint * 100000 - (first_start - date '1900-01-01')) as home_country,
+            coalesce(sum(whole_total) / nullif(sum(whole_paid), 0), sum(total) / nullif(sum(paid), 0))
+                as raw_rating,
+            coalesce(
+                sum(nullif(weight, 0) * whole_total)
+                    / nullif(sum(case when weight > 0 then whole_paid end), 0),
+                sum(nullif(weight, 0) * total) / nullif(sum(case when weight > 0 then paid end), 0)) as rating,
+            sum(case when weight > 0 then whole_paid else 0 end) as counted,
+            sum(case when weight is null then whole_paid else 0 end) as unweighted,
+            min(case when weight is null and whole_paid > 0 then country end) as unweighted_country,
+            min(case when weight = 0 and whole_paid > 0 then country end) as zero_country
+        from by_country group by horse_no
+    ),
+    judged as (
+        select * exclude (counted, unweighted, unweighted_country, zero_country), 'results' as source, case
+            when raw_rating is null then 'no purse is known for its races'
+            when unweighted > counted then unweighted_country || ' has no country weight'
+            when counted = 0 and zero_country is not null then zero_country || ' has a weight of 0'
+            when counted = 0 then 'the results of its seasons in ' || home_country || ' are not whole'
+            when rated_starts < $min_starts and starts >= $min_starts
+                then 'too few of its starts are in whole seasons of countries with a weight'
+            end as unlabelled_reason
+        from raced
+    ),
+    answered as (
+        select horse_no, a.starts, case when weight > 0 then a.starts else 0 end as rated_starts,
+            a.last_start, avg_distance_m, a.country as home_country, raw_rating,
+            raw_rating * nullif(weight, 0) as rating, 'provider' as source, case
+            when raw_rating is null then 'the provider gives no rating'
+            when weight is null then a.country || ' has no country weight'
+            when weight = 0 then a.country || ' has a weight of 0' end as unlabelled_reason
+        from answers a join sightings on answer = foal_key join weights w on w.country = a.country
+        qualify row_number() over (partition by horse_no order by a.starts desc, foal_key) = 1
+    ),
+    -- The provider stands in where it knows more of a career than the results do.
+    standing_in as (
+        select a.*, j.first_start from answered a left join judged j using (horse_no)
+        where j.horse_no is null or (a.unlabelled_reason is null
+            and (j.unlabelled_reason is not null or a.starts > j.rated_starts))
+    ),
+    careers as (
+        from judged anti join standing_in using (horse_no) union all by name from standing_in
+    )
+    select horse_id, horse, sex, birth_year, foaled, southern, home_country, starts::int as starts,
+        first_start, last_start, avg_distance_m,
+        case when avg_distance_m < $short_m then '{DISTANCE_CATEGORIES[0]}'
+            when avg_distance_m < $mile_m then '{DISTANCE_CATEGORIES[1]}'
+            when avg_distance_m < $middle_m then '{DISTANCE_CATEGORIES[2]}'
+            when avg_distance_m >= $middle_m then '{DISTANCE_CATEGORIES[3]}' end as distance_category,
+        round(raw_rating, {DIGITS}) as raw_rating, round(rating, {DIGITS}) as rating, unlabelled_reason,
+        rated_starts::int as rated_starts, source
+    from careers join horses using (horse_no)"""
+
+
+def rate_careers(
+    horses: pa.Table,
+    indices: pa.Table,
+    coverage: pa.Table,
+    weights: pa.Table,
+    rules: RatingRules,
+    *,
+    min_starts: int,
+    sightings: pa.Table,
+    answers: pa.Table = NO_ANSWERS,
+) -> pa.Table:
+    """A row for each horse with a start. `unlabelled_reason` says why its rating cannot bear a label."""
+    short_m, mile_m, middle_m = (cut * FURLONG_M for cut in rules.distance_cuts_f)
+    return query(
+        _RATINGS,
+        {"min_starts": min_starts, "short_m": short_m, "mile_m": mile_m, "middle_m": middle_m},
+        horses=horses,
+        indices=indices,
+        coverage=coverage,
+        weights=weights,
+        sightings=sightings,
+        answers=answers,
+    )

@@ -1,0 +1,1 @@
+"""Horses, their ratings, and the lots that they were."""

@@ -1,0 +1,81 @@
+"""A ratings provider's answers: asked for each month or imported as a file, audited, and recorded."""
+
+import datetime as dt
+
+import dagster as dg
+
+from velox_assets.defs.calendar import month_of, wanted_date
+from velox_assets.defs.gatekeeping import suite_check
+from velox_assets.defs.resources import HomeResource
+from velox_assets.defs.stages import Work
+from velox_assets.errors import VeloxError
+from velox_assets.progress import progress, say
+from velox_assets.storage import ratings_provider as stored
+from velox_assets.storage.home import Home
+from velox_assets.storage.intake import queued_files, set_aside
+from velox_expectations.provider_ratings import provider_ratings_suite
+from velox_ml.ratings.asking import Foal, is_due
+
+
+def _foals_due(home: Home, today: dt.date) -> list[Foal]:
+    aging_days, retire_days = home.settings.labels.aging_days, home.settings.ratings.provider.retire_days
+    return [foal for foal in stored.catalogued_foals(home.db) if is_due(foal, today, aging_days, retire_days)]
+
+
+def round_due(home: Home) -> list[Work]:
+    """A provider speaks only of today, so an update for another date asks nothing."""
+    today = dt.date.today()
+    if not home.settings.ratings.provider.url or wanted_date(home) < today:
+        return []
+    return [Work(inputs=month_of(today))] if stored.has_held_answers(home.db) or _foals_due(home, today) else []
+
+
+@dg.asset(deps=["catalogues"], group_name="ratings", kinds={"python"})
+def provider_answers(context: dg.AssetExecutionContext, home: HomeResource) -> dg.MaterializeResult:
+    """This month's answers from the ratings provider, about every catalogued foal that is old enough."""
+    from velox_assets.readers.provider_client import ProviderClient, ProviderError
+
+    rules, today = home.settings.ratings.provider, dt.date.today()
+    foals = _foals_due(home, today) if rules.url else []
+    asked = 0
+    try:
+        with ProviderClient(rules, home.settings.provider_key) as client:
+            for start in progress(range(0, len(foals), rules.batch_size), "Asking the provider", unit="batch"):
+                batch = foals[start : start + rules.batch_size]
+                stored.hold_answers(home.db, today, batch, client.ask(batch))
+                asked += len(batch)
+    except ProviderError as error:
+        # An outage must not keep a buyer from the shortlist, and last month's answers still stand.
+        message = f"{error} {len(foals) - asked:,} foals are left for the next `velox update`."
+        context.log.warning(message)
+        say(message)
+    stored.queue_held_answers(home)
+    return dg.MaterializeResult(metadata={"asked": asked, "left": len(foals) - asked})
+
+
+@dg.asset(deps=[provider_answers], group_name="ratings", kinds={"postgres"})
+def landed_ratings(home: HomeResource) -> dg.MaterializeResult:
+    """Files of a provider's answers, read and waiting for their audit."""
+    from velox_assets.readers.provider_ratings import read_provider_ratings
+
+    files = queued_files(home.db, stored.KIND, "waiting")
+    stored.clear_unfinished(home.db)
+    for file in files:
+        given = file.options.get("date")
+        try:
+            read = read_provider_ratings(home.store.local_path(file.key), given and dt.date.fromisoformat(given))
+        except VeloxError as error:
+            set_aside(home.db, {file.file_id: str(error)})
+        else:
+            rejects = [(reject.row, reject.reason) for reject in read.rejects]
+            stored.land_answers(home.db, file.file_id, [vars(answer) for answer in read.answers], rejects)
+    return dg.MaterializeResult(metadata={"files": len(files)})
+
+
+ratings_are_plausible = suite_check(landed_ratings, stored.KIND, stored.landed_profile, provider_ratings_suite)
+
+
+@dg.asset(deps=[landed_ratings], group_name="ratings", kinds={"postgres"})
+def provider_ratings(home: HomeResource) -> dg.MaterializeResult:
+    """Every answer that a provider has given, under the date on which it gave it."""
+    return dg.MaterializeResult(metadata={"added": stored.publish_answers(home.db)})
