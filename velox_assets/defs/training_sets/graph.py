@@ -1,0 +1,71 @@
+"""The dbt models as assets, and the asset that publishes them behind their tests."""
+
+import contextlib
+import io
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+from dagster_dbt import DagsterDbtTranslator, DagsterDbtTranslatorSettings, DbtCliResource, dbt_assets
+
+from velox_assets.defs.calendar import built_date
+from velox_assets.defs.ratings.graph import PUBLISHED
+from velox_assets.defs.resources import HomeResource
+from velox_assets.defs.stages import Stage
+from velox_assets.defs.training_sets.holdout import holdout
+from velox_assets.errors import VeloxError
+from velox_assets.settings import installed_program
+from velox_assets.storage.home import Home
+from velox_assets.storage.publishing import publish
+
+_MARTS = ("labels", "lot_outcomes", "filmed_horses", "training_table")
+
+
+class _Translator(DagsterDbtTranslator):
+    def get_group_name(self, dbt_resource_props: Mapping[str, Any]) -> str:
+        return "training_sets"
+
+
+def training_sets_stage(project: Path) -> Stage:
+    """The stage for a prepared dbt project."""
+    settings = DagsterDbtTranslatorSettings(enable_duplicate_source_asset_keys=True)
+
+    @dbt_assets(manifest=project / "target" / "manifest.json", dagster_dbt_translator=_Translator(settings))
+    def dbt_models(context: dg.AssetExecutionContext, home: HomeResource) -> Iterator[Any]:
+        dbt = DbtCliResource(
+            project_dir=str(project), profiles_dir=str(project), dbt_executable=installed_program("dbt")
+        )
+        target = project / "last_build"
+        shutil.rmtree(target, ignore_errors=True)
+        # Unit tests check the SQL, not the data, so they belong to the test suite.
+        arguments = ["build", "--exclude-resource-type", "unit_test"]
+        build = dbt.cli(arguments, context=context, target_path=target, raise_on_error=False)
+        # dagster-dbt echoes dbt's log to standard output, which is kept for data.
+        with contextlib.redirect_stdout(io.StringIO()):
+            events = list(build.stream())
+        yield from events
+        if not build.is_successful():
+            raise VeloxError(f"dbt failed, and the published labels stay as they were. Its log: {target / 'dbt.log'}")
+
+    @dg.asset(group_name="training_sets", kinds={"postgres"}, deps=[*_MARTS, "country_weights"])
+    def published_labels(context: dg.AssetExecutionContext, home: HomeResource) -> dg.MaterializeResult:
+        """Ratings, labels and training tables as commands read them, swapped in whole once every test passes."""
+        # Dagster blocks this within one run; from the UI it could also be launched alone.
+        checks = list(dbt_models.check_keys)
+        latest = context.instance.event_log_storage.get_latest_asset_check_execution_by_key(checks)
+        if any(key not in latest or latest[key].status.value != "SUCCEEDED" for key in checks):
+            raise VeloxError("Not every dbt test has passed, so nothing is published. Run `velox update`.")
+        tables = {name: name for name in ("as_of", *PUBLISHED, *_MARTS)} | {"labels": "ratings"}
+        publish(home.db, tables, built_date(home))
+        counts = home.db.rows("select coalesce(label, 'unlabelled'), count(*) from published.ratings group by 1")
+        return dg.MaterializeResult(metadata={"as of": built_date(home).isoformat(), **dict(counts)})
+
+    return Stage("label", "Building labels and training tables", [holdout, dbt_models, published_labels], rules=_rules)
+
+
+def _rules(home: Home) -> object:
+    # A new pose model or a corrected date can change which walks count, with no walk extracted.
+    walks = "select md5(string_agg(walk_id || taken, '' order by walk_id)) from records.walks_in_use where usable"
+    return home.settings.labels, home.db.value(walks)
