@@ -13,9 +13,7 @@ from velox_assets.cli.main import velox as velox_command
 from velox_assets.settings import load_settings
 from velox_assets.storage.home import Home
 
-hypothesis_settings.register_profile(
-    "seeded", derandomize=True, max_examples=50, deadline=None, database=None
-)
+hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
 for name in [name for name in os.environ if name.startswith("VELOX_")]:

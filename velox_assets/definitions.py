@@ -1,14 +1,18 @@
 """Builds the Definitions from settings."""
 
-import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import dagster as dg
 
+from velox_assets.defs.media import graph as media
+from velox_assets.defs.ratings import graph as ratings
+from velox_assets.defs.records import graph as records
 from velox_assets.defs.resources import home_resource
 from velox_assets.defs.stages import Stage
-from velox_assets.settings import Settings, load_settings
+from velox_assets.defs.training.workbench import WORKBENCH, workbench
+from velox_assets.settings import load_settings
+from velox_assets.storage.home import Home
 
 
 @dataclass(frozen=True)
@@ -18,30 +22,31 @@ class Graph:
     """In the order in which they run."""
 
 
-def build_graph(settings: Settings) -> Graph:
-    from velox_assets.defs import calendar
-
-    assets, checks, stages = [calendar.as_of_date], [], []
-    for name in ("records", "media", "ratings"):
-        try:
-            domain = importlib.import_module(f"velox_assets.defs.{name}.graph")
-        except ModuleNotFoundError as error:
-            if error.name not in (f"velox_assets.defs.{name}", f"velox_assets.defs.{name}.graph"):
-                raise
-            continue
-        assets += [asset for asset in domain.ASSETS if asset is not calendar.as_of_date]
-        checks += domain.CHECKS
-        stages += domain.STAGES
+def build_graph(home: Home, *, intake_only: bool = False) -> Graph:
+    """The asset graph. `intake_only` leaves out dbt and the models, which take seconds to load."""
+    domains = (records, media, ratings)
+    stages = [stage for domain in domains for stage in domain.STAGES]
+    if not intake_only:
+        stages += _model_stages(home)
     definitions = dg.Definitions(
-        assets=assets,
-        asset_checks=checks,
+        assets=[asset for stage in stages for asset in stage.assets],
+        asset_checks=[check for domain in domains for check in domain.CHECKS],
         jobs=[stage.job() for stage in stages],
-        resources={"home": home_resource(settings)},
+        resources={"home": home_resource(home.settings), WORKBENCH: workbench},
         executor=dg.in_process_executor,
     )
     return Graph(definitions, stages)
 
 
+def _model_stages(home: Home) -> list[Stage]:
+    from velox_assets.defs.scoring import graph as scoring
+    from velox_assets.defs.training import graph as training
+    from velox_assets.defs.training_sets.graph import training_sets_stage
+    from velox_assets.storage.dbt import prepare_project
+
+    return [training_sets_stage(prepare_project(home)), training.STAGE, scoring.STAGE]
+
+
 @dg.definitions
 def defs() -> dg.Definitions:
-    return build_graph(load_settings()).definitions
+    return build_graph(Home(load_settings())).definitions

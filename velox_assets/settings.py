@@ -2,7 +2,9 @@
 
 import datetime as dt
 import os
+import shutil
 import sys
+import sysconfig
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -74,9 +76,18 @@ def running_as_root() -> bool:
 
 def programs_folder() -> Path:
     """Where fetched programs are kept, for every home. Root's must be one that other users can enter."""
-    return (
-        platformdirs.site_cache_path("velox") if running_as_root() else platformdirs.user_cache_path("velox")
-    )
+    return platformdirs.site_cache_path("velox") if running_as_root() else platformdirs.user_cache_path("velox")
+
+
+def installed_program(name: str) -> str:
+    """A dependency's command, from this Python's own environment, which need not be on the PATH."""
+    return shutil.which(name, path=sysconfig.get_path("scripts")) or name
+
+
+def shipped(name: str, *, in_wheel: str) -> Path:
+    """A file that lies beside the package in a checkout, and inside it in a wheel."""
+    package = Path(__file__).parent
+    return package / in_wheel if (package / in_wheel).exists() else package.with_name(name)
 
 
 def _read_rules(file: Path) -> dict[str, Any]:

@@ -25,15 +25,11 @@ def fit(horses, views):
     splits = horses.splits(RULES)
     clusters = fit_clusters(views["scene"][horses.may_train], RULES.clusters, seed=0)
     cluster = clusters.assign(views["scene"])
-    fits = {
-        name: cross_fit(views[name], cluster, clusters.count, horses.examples, splits, 5) for name in "ab"
-    }
+    fits = {name: cross_fit(views[name], cluster, clusters.count, horses.examples, splits, 5) for name in "ab"}
     logits = np.stack([each.logits for each in fits.values()], axis=-1)
     stacked = cross_fit_stack(logits, cluster, horses.examples, splits, seed=0)
     curves = calibrate(unseen(stacked.scores, splits), horses, seed=0)
-    bundle = Bundle(
-        clusters, {name: each.model for name, each in fits.items()}, stacked.stack, curves, "test", None
-    )
+    bundle = Bundle(clusters, {name: each.model for name, each in fits.items()}, stacked.stack, curves, "test", None)
     return bundle, stacked.scores, fits
 
 

@@ -60,9 +60,7 @@ def _print_aligned(columns: Sequence[str], rows: list[list[Any]], shown_as: Mapp
         widest = max(widths)
         numeric = any(isinstance(row[index], int | float) for row in rows)
         pads = (" " * (widest - width) for width in widths)
-        laid_out.append(
-            [pad + cell if numeric else cell + pad for cell, pad in zip(cells, pads, strict=True)]
-        )
+        laid_out.append([pad + cell if numeric else cell + pad for cell, pad in zip(cells, pads, strict=True)])
     click.echo("\n".join("  ".join(line).rstrip() for line in zip(*laid_out, strict=True)))
 
 

@@ -23,30 +23,32 @@ def open_home() -> "Home":
     from velox_assets.settings import load_settings
     from velox_assets.storage.home import Home
 
-    return Home(load_settings(demo=click.get_current_context().find_root().params["demo"]))
+    settings = load_settings(demo=click.get_current_context().find_root().params["demo"])
+    if settings.demo:
+        say("The demo's horses are simulated: no figure here is about real ones.")
+    return Home(settings)
 
 
 @contextmanager
-def open_runner(home: "Home") -> Iterator["Runner"]:
+def open_runner(home: "Home", *, intake_only: bool = False) -> Iterator["Runner"]:
     """The way to change a home. One command holds it at a time; others wait their turn."""
     from velox_assets.definitions import build_graph
     from velox_assets.defs.runner import Runner
     from velox_assets.storage.instance import open_instance
 
     with home.db.lock("command"), open_instance(home) as instance:
-        graph = build_graph(home.settings)
-        yield Runner(home, instance, graph.definitions, graph.stages)
+        graph = build_graph(home, intake_only=intake_only)
+        runner = Runner(home, instance, graph.definitions, graph.stages)
+        runner.close_killed_runs()
+        yield runner
 
 
 def import_files(home: "Home", kind: str, offers: Sequence["Offer"], stages: Collection[str]) -> int:
     """Queue files, run the stages that take them in, say what became of them, and give the exit status."""
     from velox_assets.storage.intake import queue_files
 
-    with open_runner(home) as runner:
-        known = {
-            row.file_id
-            for row in home.db.rows("select file_id from landing.files where status = 'published'")
-        }
+    with open_runner(home, intake_only=True) as runner:
+        known = {row.file_id for row in home.db.rows("select file_id from landing.files where status = 'published'")}
         file_ids = queue_files(home, kind, offers)
         runner.run_due(stages)
     rejects = home.db.rows(

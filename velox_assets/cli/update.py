@@ -2,11 +2,15 @@
 
 import dataclasses
 import datetime as dt
+from typing import TYPE_CHECKING
 
 import click
 
 from velox_assets.cli.session import DATE, open_home, open_runner
 from velox_assets.progress import say
+
+if TYPE_CHECKING:
+    from velox_assets.storage.home import Home
 
 
 @click.command()
@@ -16,10 +20,23 @@ def update(as_of: dt.datetime | None) -> None:
     home = open_home()
     if as_of:
         if as_of.date() > dt.date.today():
-            raise click.BadParameter(
-                "it lies in the future. Give today or an earlier date.", param_hint="--as-of"
-            )
+            raise click.BadParameter("it lies in the future. Give today or an earlier date.", param_hint="--as-of")
         home.settings = dataclasses.replace(home.settings, as_of=as_of.date())
+    bring_up_to_date(home)
+
+
+def bring_up_to_date(home: "Home") -> None:
+    from velox_assets.storage.overview import overview
+    from velox_assets.storage.publishing import is_current
+
     with open_runner(home) as runner:
         runner.run_due()
-    say("Up to date." if runner.runs else "Nothing to do: everything is up to date.")
+    if not runner.runs:
+        say("Nothing to do: everything is up to date.")
+        return
+    now = overview(home)
+    say(f"As of {now['as_of']}: {now['horses']:,} horses, {now['labelled']:,} labelled, {now['elite']:,} elite.")
+    if not is_current(home.db):
+        say("That is before an earlier update, so nothing was trained or scored. `velox update` returns to today.")
+    elif now["champion"] is None:
+        say(f"There is no champion. {now['why_no_champion']}")

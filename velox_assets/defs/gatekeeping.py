@@ -31,7 +31,7 @@ def suite_check(
         name="great_expectations",
         blocking=True,
         compute_kind="greatexpectations",
-        description=f"Each landed {kind} file is plausible. One that is not is set aside, and blocks no other.",
+        description=f"Each landed {kind} file is plausible, or is set aside and blocks no other.",
     )
     def check(home: HomeResource) -> dg.AssetCheckResult:
         paths = {file.file_id: file.path for file in queued_files(home.db, kind, "landed")}

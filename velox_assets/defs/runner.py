@@ -1,7 +1,6 @@
 """Runs due stages as Dagster jobs, in this process."""
 
 import time
-import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,6 +23,14 @@ class Runner:
     definitions: dg.Definitions
     stages: Sequence[Stage]
     runs: int = field(default=0, init=False)
+
+    def close_killed_runs(self) -> None:
+        """Mark the runs of a command that died as failed. Dagster would show them as running for ever."""
+        started = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTED]
+        for run in self.instance.get_runs(dg.RunsFilter(statuses=started)):
+            # A run launched from the UI has an origin, and a process of its own.
+            if run.remote_job_origin is None:
+                self.instance.report_run_failed(run, "The command that started this run was stopped.")
 
     def run_due(self, names: Collection[str] | None = None) -> None:
         """Bring the named stages, or all, up to date. A failure stops the stages that follow."""
@@ -49,22 +56,19 @@ class Runner:
         span = " to ".join(dict.fromkeys(filter(None, [work.partition, work.last_partition])))
         say(f"{stage.title}{f' ({span})' if span else ''}...")
         started = time.monotonic()
-        with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
-            result = job.execute_in_process(
-                run_config={
-                    **_SILENT,
-                    "ops": {op: {"config": values} for op, values in (config or {}).items()},
-                },
-                instance=self.instance,
-                partition_key=None if work.last_partition else work.partition,
-                tags=tags,
-                raise_on_error=False,
-            )
+        result = job.execute_in_process(
+            run_config={
+                **_SILENT,
+                "ops": {op: {"config": values} for op, values in (config or {}).items()},
+            },
+            instance=self.instance,
+            partition_key=None if work.last_partition else work.partition,
+            tags=tags,
+            raise_on_error=False,
+        )
         self.runs += 1
         if not result.success and (problems := _problems(result)):
-            raise VeloxError(
-                "\n".join([f"{stage.title} failed, so the steps after it did not run.", *problems])
-            )
+            raise VeloxError("\n".join([f"{stage.title} failed, so the steps after it did not run.", *problems]))
         if (seconds := time.monotonic() - started) >= 10:
             say(f"  took {seconds:.0f} s")
 
@@ -74,9 +78,7 @@ def _problems(result: dg.ExecuteInProcessResult) -> list[str]:
     failed = [check for check in result.get_asset_check_evaluations() if not check.passed]
     if failed and all(check.check_name == "great_expectations" for check in failed):
         return []
-    problems = [
-        f"The check {check.check_name} of {check.asset_key.to_user_string()} failed." for check in failed
-    ]
+    problems = [f"The check {check.check_name} of {check.asset_key.to_user_string()} failed." for check in failed]
     for event in result.all_events:
         error = getattr(event.event_specific_data, "error", None)
         if error is None or (event.is_run_failure and problems):

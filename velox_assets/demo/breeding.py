@@ -22,9 +22,7 @@ class Country:
 COUNTRIES = {
     country.code: country
     for country in (
-        Country(
-            "USA", "USD", ("Cedar Park", "Bluestem Downs", "Gulf Meadows", "Saltlick"), False, 0.0, 30_000
-        ),
+        Country("USA", "USD", ("Cedar Park", "Bluestem Downs", "Gulf Meadows", "Saltlick"), False, 0.0, 30_000),
         Country("GB", "GBP", ("Harrowfield", "Weir Heath", "Stonemarket"), False, 0.15, 9_000),
         Country("AUS", "AUD", ("Wattle Flat", "Port Ellery", "Redgum"), True, -0.2, 35_000),
     )

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from velox_assets.demo.stud import CURRENT_SALE, SIZES, Stud, simulate
-from velox_assets.demo.walks import BACKDROPS, write_walk
+from velox_assets.demo.walks import write_walk
 from velox_assets.progress import progress
 
-_POSE_CLIPS = 40
+_POSE_CLIPS = 60
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,7 @@ class StudFiles:
         return Recipe(**self._contents()["recipe"]) if (self.folder / "stud.json").exists() else None
 
     def sales(self) -> list[SaleFiles]:
-        return [
-            self._sale(name, dt.date.fromisoformat(day)) for name, day in self._contents()["sales"].items()
-        ]
+        return [self._sale(name, dt.date.fromisoformat(day)) for name, day in self._contents()["sales"].items()]
 
     def write(self, recipe: Recipe, today: dt.date) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -68,11 +66,7 @@ class StudFiles:
         self.pose_examples.mkdir()
         walks = self._walks(stud, np.random.default_rng([recipe.seed, 1]))
         with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
-            list(
-                progress(
-                    pool.map(_film, walks, chunksize=20), "Rendering walks", total=len(walks), unit="clip"
-                )
-            )
+            list(progress(pool.map(_film, walks, chunksize=20), "Rendering walks", total=len(walks), unit="clip"))
         contents = {"recipe": asdict(recipe), "sales": {sale.name: str(sale.date) for sale in stud.sales}}
         (self.folder / "stud.json").write_text(json.dumps(contents, indent=2))
 
@@ -81,10 +75,10 @@ class StudFiles:
             {
                 "video": self.pose_examples / f"example {n}.mp4",
                 "trace": trace,
-                "backdrop": n % BACKDROPS,
+                "backdrop": n,
                 "keypoints": "exact",
             }
-            for n, trace in enumerate(rng.normal(size=_POSE_CLIPS))
+            for n, trace in enumerate(np.linspace(-2.5, 2.5, _POSE_CLIPS))
         ]
         for sale in stud.sales:
             # Past sales bring their keypoints, as an archive may. DeepLabCut finds the current sale's.

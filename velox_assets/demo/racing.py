@@ -53,9 +53,7 @@ def _enter(foals: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
         3 + rng.negative_binomial(3, 0.25, size=count),
     )
     debut_days = 760 + rng.gamma(3, 85, size=count).astype(int)
-    debut_week = (
-        (foals["foaled"].to_numpy() - _A_MONDAY).astype("timedelta64[D]").astype(int) + debut_days
-    ) // 7
+    debut_week = ((foals["foaled"].to_numpy() - _A_MONDAY).astype("timedelta64[D]").astype(int) + debut_days) // 7
 
     runs = pd.DataFrame({"foal": np.repeat(np.arange(count), starts)})
     runs["gap"] = 2 + rng.geometric(0.2, size=len(runs))
@@ -74,9 +72,7 @@ def _enter(foals: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
 
 def _programme(runs: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """Each race's day, course, number, distance and purse."""
-    races = runs.groupby("race_id").agg(
-        country=("country", "first"), week=("week", "first"), form=("form", "mean")
-    )
+    races = runs.groupby("race_id").agg(country=("country", "first"), week=("week", "first"), form=("form", "mean"))
     weekday = rng.choice([1, 2, 3, 4, 5, 6], size=len(races))
     races["date"] = _A_MONDAY + (races["week"].to_numpy() * 7 + weekday).astype("timedelta64[D]")
     countries = [COUNTRIES[code] for code in races["country"]]

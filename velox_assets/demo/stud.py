@@ -33,8 +33,10 @@ class Size:
 
 SIZES = {
     "small": Size({"USA": 600, "GB": 300, "AUS": 300}, settled_lots=380, racing_lots=40, current_lots=60, signal=0.8),
-    "full": Size({"USA": 6000, "GB": 1500, "AUS": 1500}, settled_lots=5000, racing_lots=500, current_lots=400, signal=0.5),
-}  # fmt: skip
+    "full": Size(
+        {"USA": 6000, "GB": 1500, "AUS": 1500}, settled_lots=5000, racing_lots=500, current_lots=400, signal=0.5
+    ),
+}
 
 
 @dataclass(frozen=True)

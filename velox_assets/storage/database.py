@@ -29,6 +29,12 @@ class Database:
         """The address as libpq's keywords: host, port, user, password, dbname and any others."""
         return dict(parse_dsn(self.url))
 
+    def reached(self) -> dict[str, Any]:
+        """The same, for the server that answered, with whatever the address left to libpq's defaults."""
+        info = self._shared().info
+        login = {"user": info.user, "password": info.password or ""}
+        return {"host": info.host, "port": info.port, "dbname": info.dbname, **login}
+
     def rows(self, sql: str, parameters: Parameters = None) -> list[Any]:
         """The rows of one statement, as named tuples."""
         with self._shared().cursor() as cursor:
@@ -119,7 +125,7 @@ class Database:
         except psycopg2.ProgrammingError:
             # libpq's own message would quote the address, password and all.
             raise VeloxError(
-                "VELOX_DATABASE_URL is not an address. Write it as postgresql://USER:PASSWORD@HOST:PORT/NAME, "
+                "VELOX_DATABASE_URL is not an address. Write postgresql://USER:PASSWORD@HOST:PORT/NAME, "
                 "with any special character of the password percent-encoded."
             ) from None
         except psycopg2.OperationalError as error:

@@ -29,7 +29,7 @@ class Home:
             folder.mkdir(mode=0o700, exist_ok=True)
         except OSError as error:
             raise VeloxError(
-                f"{folder} cannot be made ({error.strerror}). Set VELOX_HOME to a folder that you may write to."
+                f"{folder} cannot be made ({error.strerror}). Set VELOX_HOME to a writable folder."
             ) from None
         return folder
 

@@ -50,9 +50,7 @@ def queue_files(home: Home, kind: str, offers: Sequence[Offer]) -> list[int]:
             if not home.store.exists(original_key(sha256)):
                 home.store.put(original_key(sha256), offer.source)
         except OSError as error:
-            raise VeloxError(
-                f"{offer.source} cannot be copied in: {error.strerror}. Nothing was imported."
-            ) from None
+            raise VeloxError(f"{offer.source} cannot be copied in: {error.strerror}. Nothing was imported.") from None
         options = json.dumps(offer.options, sort_keys=True, default=str)
         entries.setdefault((sha256, options), (kind, offer.name or str(offer.source), sha256, options))
     with home.db.transaction() as cursor:
@@ -88,9 +86,7 @@ def set_status(cursor: Any, file_ids: Iterable[int], status: Status) -> None:
 
 def reject_rows(cursor: Any, rejects: Iterable[tuple[int, int | None, str]]) -> None:
     """Record (file_id, row, reason) for rows that are left out while the rest of their file loads."""
-    execute_values(
-        cursor, 'insert into landing.rejects (file_id, "row", reason) values %s', rejects, page_size=5000
-    )
+    execute_values(cursor, 'insert into landing.rejects (file_id, "row", reason) values %s', rejects, page_size=5000)
 
 
 def set_aside(db: Database, reasons: Mapping[int, str]) -> None:

@@ -8,9 +8,7 @@ from velox_assets.storage.database import Database
 
 def migrations() -> dict[int, str]:
     """Each migration's SQL by its number. A released one is never edited; a change is a new file."""
-    scripts = [
-        file for file in files(__package__).joinpath("migrations").iterdir() if file.name.endswith(".sql")
-    ]
+    scripts = [file for file in files(__package__).joinpath("migrations").iterdir() if file.name.endswith(".sql")]
     return dict(sorted((int(file.name[:4]), file.read_text(encoding="utf-8")) for file in scripts))
 
 

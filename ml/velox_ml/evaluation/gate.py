@@ -27,9 +27,7 @@ def beats_chance(record: Review, rules: TrainingRules) -> Verdict:
             f"Import more filmed sales, with their results.{so_far}",
         )
     if np.isnan(p_value):
-        return Verdict(
-            False, "No sale day has both elite and other horses, so it cannot be told from chance."
-        )
+        return Verdict(False, "No sale day has both elite and other horses, so it cannot be told from chance.")
     if p_value >= rules.gate_p:
         return Verdict(
             False,

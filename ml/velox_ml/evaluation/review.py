@@ -43,9 +43,7 @@ def review(
     metrics = {"tested_horses": len(main.elite), "tested_elite": main.elite.sum(), "p_value": ranking.p_value}
     metrics["auc"], metrics["precision_top5"] = ranking.auc, precision
     metrics["auc_low"], metrics["auc_high"] = main.interval(lambda again: again.ranking().auc, rules.seed)
-    metrics["precision_top5_low"], metrics["precision_top5_high"] = main.interval(
-        Trial.precision_top, rules.seed
-    )
+    metrics["precision_top5_low"], metrics["precision_top5_high"] = main.interval(Trial.precision_top, rules.seed)
     metrics["auc_price_alone"] = trial(horses.price).ranking().auc
     for column, split in enumerate(splits):
         if split.name == LATER_CROP:

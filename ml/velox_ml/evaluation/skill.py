@@ -63,9 +63,7 @@ class Trial:
 
     def resamples(self, seed: int) -> np.ndarray:
         """Rows for a bootstrap over horses. Equal seeds and sizes give equal rows, which pairs two trials."""
-        return np.random.default_rng(seed).integers(
-            max(1, len(self.scores)), size=(_RESAMPLES, len(self.scores))
-        )
+        return np.random.default_rng(seed).integers(max(1, len(self.scores)), size=(_RESAMPLES, len(self.scores)))
 
     def interval(self, measure: Callable[["Trial"], float], seed: int) -> tuple[float, float]:
         """A 95% bootstrap interval for a measure that lies between 0 and 1."""
@@ -84,6 +82,4 @@ class Trial:
 def calibration_bins(probability: np.ndarray, outcome: np.ndarray, bins: int = 10) -> np.ndarray:
     """A row of (mean probability, observed rate, horses) per equal-sized group, least likely first."""
     groups = [rows for rows in np.array_split(np.argsort(probability), bins) if len(rows)]
-    return np.array([(probability[rows].mean(), outcome[rows].mean(), len(rows)) for rows in groups]).reshape(
-        -1, 3
-    )
+    return np.array([(probability[rows].mean(), outcome[rows].mean(), len(rows)) for rows in groups]).reshape(-1, 3)

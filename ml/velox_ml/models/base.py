@@ -63,9 +63,7 @@ def fit_projection(embeddings: np.ndarray, cluster: np.ndarray, clusters: int) -
     count = min(_COMPONENTS, len(embeddings) // _WALKS_PER_COMPONENT, width)
     if count == 0:
         return Projection(np.zeros((clusters, width)), np.zeros((width, 0)))
-    means = np.array(
-        [embeddings[cluster == c if (cluster == c).any() else ...].mean(axis=0) for c in range(clusters)]
-    )
+    means = np.array([embeddings[cluster == c if (cluster == c).any() else ...].mean(axis=0) for c in range(clusters)])
     centred = embeddings - means[cluster]
     # The floor keeps a channel that barely varies in training from being blown up later.
     spread = centred.std(axis=0)
@@ -127,9 +125,7 @@ class _Table:
         design = np.column_stack([self.features, np.ones(len(self.features))])
 
         def fit(chosen: np.ndarray, toward: np.ndarray, precisions: np.ndarray) -> np.ndarray:
-            return fit_logistic(design[chosen], self.elite[chosen], self.weight[chosen], toward, precisions)[
-                0
-            ]
+            return fit_logistic(design[chosen], self.elite[chosen], self.weight[chosen], toward, precisions)[0]
 
         shared = fit(rows, np.zeros(width + 1), np.append(np.full(width, precision), 1.0))
         if cluster_precision is None:

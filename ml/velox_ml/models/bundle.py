@@ -26,9 +26,7 @@ class Bundle:
     def scores(self, views: Mapping[str, np.ndarray]) -> np.ndarray:
         """A standard score per horse; NaN where it has no view, or its clip is unlike any in training."""
         cluster = self.clusters.assign(views[SCENE])
-        logits = np.column_stack(
-            [model.logits(views[name], cluster) for name, model in self.base_models.items()]
-        )
+        logits = np.column_stack([model.logits(views[name], cluster) for name, model in self.base_models.items()])
         return np.where(self.clusters.foreign(views[SCENE]), np.nan, self.stack.scores(logits, cluster))
 
     def chances(self, views: Mapping[str, np.ndarray]) -> Chances:

@@ -56,9 +56,7 @@ def calibrate(scores: np.ndarray, horses: Population, seed: int) -> Calibration:
     def curve(outcome: np.ndarray, slope_precision: float) -> Curve:
         rows = scored & horses.settled & ~np.isnan(outcome)
         prior = np.array([slope_precision, 0.05])
-        best, precision = fit_logistic(
-            _design(scores[rows]), outcome[rows], np.ones(rows.sum()), np.zeros(2), prior
-        )
+        best, precision = fit_logistic(_design(scores[rows]), outcome[rows], np.ones(rows.sum()), np.zeros(2), prior)
         return Curve(best, rng.multivariate_normal(best, np.linalg.inv(precision), size=_DRAWS))
 
     # A walk says little about soundness and luck, so that slope is held closer to flat.

@@ -35,9 +35,7 @@ class StackFit:
     """A column per split."""
 
 
-def fit_stack(
-    logits: np.ndarray, cluster: np.ndarray, examples: Examples, train: np.ndarray, seed: int
-) -> Stack:
+def fit_stack(logits: np.ndarray, cluster: np.ndarray, examples: Examples, train: np.ndarray, seed: int) -> Stack:
     """Fit on out-of-fold logits of the balanced table's horses among `train`."""
     import lightgbm
 
@@ -70,9 +68,7 @@ def fit_stack(
         init_score=design @ fitted,
         categorical_feature=[models],
     )
-    trees = lightgbm.train(
-        settings, table, num_boost_round=int(np.clip(rows.sum() / 20, 10, 150))
-    ).model_to_string()
+    trees = lightgbm.train(settings, table, num_boost_round=int(np.clip(rows.sum() / 20, 10, 150))).model_to_string()
     raw = Stack(fitted[:-1], trees, np.array([0.0, 1.0])).scores(logits[train], cluster[train])
     raw = raw[~np.isnan(raw)]
     level = [raw.mean(), raw.std() or 1.0] if len(raw) else [0.0, 1.0]

@@ -1,6 +1,12 @@
--- Decided when a foal is first seen and never again, so that a held-out horse trains nothing, ever.
+-- Every date that ratings and labels were published for.
+create table models.publications (
+    as_of date not null,
+    published_at timestamptz not null default now()
+);
+
+-- Decided when a horse is first seen and never again, so that a held-out horse trains nothing, ever.
 create table models.holdout (
-    foal_key text primary key,
+    key text primary key,  -- 'horse ID' for a career, 'foal KEY' for a lot
     held_out boolean not null,
     first_seen timestamptz not null default now()
 );
@@ -23,7 +29,8 @@ create table models.versions (
     version integer not null,
     alias text,
     as_of date not null,
-    elite integer not null,
+    elite integer not null,  -- in its training table
+    settled_elite integer not null,  -- that it could be tested on
     provisional boolean not null,
     simulated boolean not null,
     auc double precision,
@@ -32,6 +39,8 @@ create table models.versions (
     p_value double precision,
     verdict text,  -- the gate's reasons; null until it has judged
     recipe text not null,  -- a fingerprint of the rules and extractors that it was trained under
+    training_table text not null,  -- a fingerprint of the horses that it was trained on
+    extractor text not null,
     pose_model text,
     bundle_key text not null,
     run_id text not null,

@@ -1,0 +1,66 @@
+"""`velox demo`."""
+
+import datetime as dt
+
+import click
+
+from velox_assets.cli.media import take_media
+from velox_assets.cli.pose import train_pose_model
+from velox_assets.cli.records import take_catalogue, take_results
+from velox_assets.cli.services import bring_up
+from velox_assets.cli.shortlist import print_shortlist
+from velox_assets.cli.update import bring_up_to_date
+from velox_assets.errors import VeloxError
+from velox_assets.progress import say
+from velox_ml.pose.model import TrainingBudget
+
+# Simulated horses are easy to follow.
+_POSE_BUDGET = TrainingBudget(frames=600, epochs=6)
+
+
+@click.command()
+@click.option("--size", type=click.Choice(["small", "full"]), default="small", show_default=True)
+@click.option(
+    "--signal",
+    type=click.FloatRange(0, 1),
+    help="How much a walk says of ability, as a correlation. 0.8 when small and 0.5 when full, unless given.",
+)
+@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
+@click.option("--up", "then_up", is_flag=True, help="Start Dagster's and MLflow's UIs afterwards.")
+def demo(size: str, signal: float | None, seed: int, then_up: bool) -> None:
+    """Simulate a stud, run the whole graph on it, and print a shortlist.
+
+    The same options again carry on where the last demo stopped. Other options start it afresh.
+    """
+    from velox_assets.demo.files import Recipe, StudFiles
+    from velox_assets.demo.stud import CURRENT_SALE, SIZES
+    from velox_assets.settings import load_settings
+    from velox_assets.storage.demo_home import empty_demo_home
+    from velox_assets.storage.home import Home
+    from velox_assets.storage.media import pose_model_in_use
+    from velox_assets.storage.shortlist import read_shortlist
+
+    home = Home(load_settings(demo=True))
+    recipe = Recipe(size, SIZES[size].signal if signal is None else signal, seed)
+    files = StudFiles(home.settings.home / "stud")
+    if files.recipe() != recipe:
+        empty_demo_home(home)
+        say(f"Simulating a stud in {files.folder}...")
+        files.write(recipe, dt.date.today())
+
+    statuses = [take_results(home, [files.results])]
+    if pose_model_in_use(home) is None:
+        train_pose_model(home, files.pose_examples, _POSE_BUDGET)
+    for sale in files.sales():
+        statuses.append(take_catalogue(home, sale.catalogue, sale.name, sale.date, "USD"))
+        statuses.append(take_media(home, [sale.walks], sale.name))
+    if any(statuses):
+        raise VeloxError("Some of the stud's files were set aside. `velox --demo rejects` says why.")
+    bring_up_to_date(home)
+
+    print_shortlist(read_shortlist(home, CURRENT_SALE), "table")
+    stronger = " That is far stronger than in life." if recipe.signal > SIZES["full"].signal else ""
+    say(f"These horses are simulated, with walks that correlate with ability at {recipe.signal:g}.{stronger}")
+    say("Explore them with `velox --demo COMMAND`, such as `ratings`, `models list` or `up`; `velox down` stops all.")
+    if then_up:
+        bring_up(home)

@@ -1,0 +1,1 @@
+"""The champion's probability for every lot."""

@@ -1,0 +1,1 @@
+"""Clusters, base models, the stack, the registry and the gate."""

@@ -1,0 +1,122 @@
+"""Bundles in MLflow's registry, and the summary of it that commands read without MLflow."""
+
+import datetime as dt
+import logging
+import math
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+from velox_assets.storage.home import Home
+from velox_assets.storage.instance import sqlalchemy_url
+
+CHAMPION = "champion"
+ARTIFACTS = "mlflow"
+"""The folder of the store that MLflow's UI serves artefacts from."""
+BUNDLE_FILE = "bundle/bundle.safetensors"
+# MLflow records absolute locations for every other scheme, and a home could then not move.
+_SERVED = "mlflow-artifacts:"
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a version was trained on, and under which rules."""
+
+    predictor: str
+    as_of: str
+    elite: int
+    settled_elite: int
+    provisional: bool
+    simulated: bool
+    recipe: str
+    training_table: str
+    extractor: str
+    pose_model: str | None
+
+    @property
+    def month(self) -> dt.date:
+        return dt.date.fromisoformat(self.as_of).replace(day=1)
+
+
+class Registry:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    @cached_property
+    def client(self) -> Any:
+        import mlflow
+
+        logging.getLogger("mlflow").setLevel(logging.WARNING)
+        logging.getLogger("alembic").setLevel(logging.WARNING)
+        url = sqlalchemy_url(self._home, "mlflow")
+        # On first use MLflow creates its tables, and a default experiment that needs a location.
+        with self._home.db.lock("migration"):
+            from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+            if not self._home.db.exists("mlflow.experiments"):
+                SqlAlchemyStore(url, f"{_SERVED}/")
+            return mlflow.MlflowClient(tracking_uri=url, registry_uri=url)
+
+    def register(
+        self,
+        provenance: Provenance,
+        settings: Mapping[str, Any],
+        metrics: Mapping[str, float],
+        artifacts: Mapping[str, bytes],
+        description: str,
+    ) -> int:
+        """Log a run with the bundle among its artefacts, and give its new version number."""
+        from mlflow.entities import Metric, Param
+
+        client, name = self.client, provenance.predictor
+        experiment = client.get_experiment_by_name(name)
+        experiment_id = (
+            experiment.experiment_id
+            if experiment
+            else client.create_experiment(
+                name, f"{_SERVED}/{name}", tags={"mlflow.experimentKind": "custom_model_development"}
+            )
+        )
+        title = f"{name} {provenance.as_of}{' (simulated horses)' if provenance.simulated else ''}"
+        run = client.create_run(experiment_id, run_name=title, tags={"mlflow.note.content": description}).info
+        known = {key: value for key, value in metrics.items() if not math.isnan(value)}
+        client.log_batch(
+            run.run_id,
+            metrics=[Metric(key, value, int(time.time() * 1000), 0) for key, value in known.items()],
+            params=[Param(key, str(value)) for key, value in {**asdict(provenance), **settings}.items()],
+        )
+        folder = re.sub(f"^{_SERVED}", ARTIFACTS, run.artifact_uri)
+        for path, data in artifacts.items():
+            self._home.store.write(f"{folder}/{path}", data)
+        client.set_terminated(run.run_id)
+
+        if not client.search_registered_models(f"name = '{name}'"):
+            client.create_registered_model(name, description="The chance that a yearling becomes elite.")
+        headline = {key: known.get(key) for key in ("auc", "precision_top5", "lift_top5", "p_value")}
+        tags = {key: f"{value:.3g}" for key, value in headline.items() if value is not None}
+        tags["horses"] = "simulated" if provenance.simulated else "real"
+        version = client.create_model_version(
+            name, f"{run.artifact_uri}/bundle", run.run_id, tags=tags, description=description
+        ).version
+        row = {**asdict(provenance), **headline, "version": version, "run_id": run.run_id}
+        row["bundle_key"] = f"{folder}/{BUNDLE_FILE}"
+        self._home.db.execute(f"insert into models.versions ({', '.join(row)}) values %s", [tuple(row.values())])
+        return int(version)
+
+    def record_verdict(self, predictor: str, version: int, *, promote: bool, reason: str) -> None:
+        """Keep the gate's reasons with a version, and move the alias to it if it passed."""
+        self.client.set_model_version_tag(predictor, str(version), "gate", "passed" if promote else "refused")
+        described = self.client.get_model_version(predictor, str(version)).description
+        self.client.update_model_version(predictor, str(version), f"**The gate:** {reason}\n\n{described}")
+        this = {"predictor": predictor, "version": version, "reason": reason, "alias": CHAMPION}
+        with self._home.db.transaction() as cursor:
+            where = "where predictor = %(predictor)s and version = %(version)s"
+            cursor.execute(f"update models.versions set verdict = %(reason)s {where}", this)
+            if promote:
+                cursor.execute("update models.versions set alias = null where predictor = %(predictor)s", this)
+                cursor.execute(f"update models.versions set alias = %(alias)s {where}", this)
+                cursor.execute("insert into models.promotions values (%(predictor)s, %(version)s)", this)
+                self.client.set_registered_model_alias(predictor, CHAMPION, str(version))
