@@ -4,8 +4,10 @@ import codecs
 import csv
 import io
 import itertools
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from statistics import mode
 from typing import Protocol
@@ -74,27 +76,22 @@ def open_grids(path: Path) -> Sequence[Grid]:
 
 
 def _delimited(path: Path, compression: str | None) -> list[Grid]:
-    decoder = codecs.getincrementaldecoder("utf-8-sig")()
-    try:
-        with pa.input_stream(str(path), compression) as stream:
-            text = end = decoder.decode(stream.read(_HEAD_BYTES))
-            # Read to the end now, so that a cut-off file is refused before any row is used.
-            while more := stream.read(_HEAD_BYTES):
-                end = end[-_HEAD_BYTES:] + decoder.decode(more)
-    except UnicodeDecodeError:
-        raise UnreadableFile(_NOT_A_TABLE) from None
-    except (OSError, pa.ArrowException):
-        raise UnreadableFile(_CUT_OFF.format("its compressed data ends early")) from None
+    text = next(_text(path, compression), "")
     if "\0" in text[:100]:
         raise UnreadableFile(_NOT_A_TABLE)
-    if decoder.getstate()[0]:
-        raise UnreadableFile(_CUT_OFF.format("it ends in the middle of a letter"))
-    last_line = end[max(end.rfind("\n"), end.rfind("\r")) + 1 :].strip()
     separators = [separator for separator in _SEPARATORS if separator in text] or [","]
-    return [
-        _Delimited(path, compression, separator, _split(text, separator, HEAD_ROWS), last_line)
-        for separator in separators
-    ]
+    return [_Delimited(path, compression, each, _split(text, each, HEAD_ROWS)) for each in separators]
+
+
+def _text(path: Path, compression: str | None) -> Iterator[str]:
+    try:
+        with pa.input_stream(str(path), compression) as stream:
+            yield from codecs.iterdecode(iter(lambda: stream.read(_HEAD_BYTES), b""), "utf-8-sig")
+    except UnicodeDecodeError as error:
+        cut_off = _CUT_OFF.format("it ends in the middle of a letter")
+        raise UnreadableFile(cut_off if "unexpected end" in error.reason else _NOT_A_TABLE) from None
+    except (OSError, pa.ArrowException):
+        raise UnreadableFile(_CUT_OFF.format("its compressed data ends early")) from None
 
 
 def _split(text: str, separator: str, limit: int) -> list[list[str]]:
@@ -108,12 +105,16 @@ class _Delimited:
     compression: str | None
     separator: str
     head: Sequence[Sequence[str]]
-    last_line: str
-    """What follows the last line break."""
     sheet: None = None
 
+    @cached_property
+    def last_line(self) -> str:
+        """What follows the last line break. Getting there proves that the whole file is text."""
+        end = "".join(deque(_text(self.path, self.compression), maxlen=2))
+        return end[max(end.rfind("\n"), end.rfind("\r")) + 1 :].strip()
+
     def blocks(self, header_index: int, wanted: Sequence[int]) -> Iterator[Block]:
-        header = self.head[header_index]
+        header, last_line = self.head[header_index], self.last_line
         # Some writers end each row with a separator, but not the header.
         spare = [len(row) for row in self.head[header_index + 1 :] if row and not any(row[len(header) :])]
         width = max(len(header), mode(spare or [0]))
@@ -162,7 +163,7 @@ class _Delimited:
                     yield self._block(rows[under:], batch.slice(under), wanted, len(header), odd)
         except pa.ArrowException:
             raise UnreadableFile(_CUT_OFF.format(f"a quote is left open after row {last_row}")) from None
-        if self._ends_mid_row(last_cells, len(header)):
+        if self._ends_mid_row(last_line, last_cells, len(header)):
             raise UnreadableFile(_CUT_OFF.format(f"it ends in the middle of row {last_row}"))
 
     def _block(
@@ -181,10 +182,10 @@ class _Delimited:
                 rows, batch = rows[~slipped], batch.filter(~slipped)
         return Block(rows, [batch[str(index)] for index in wanted], ragged)
 
-    def _ends_mid_row(self, last_cells: Sequence[str], header_width: int) -> bool:
-        if self.last_line and len(last_cells) < header_width and not self.last_line.startswith("#"):
+    def _ends_mid_row(self, last_line: str, last_cells: Sequence[str], header_width: int) -> bool:
+        if last_line and len(last_cells) < header_width and not last_line.startswith("#"):
             return True
-        opened = self.last_line.rpartition(self.separator + '"')
+        opened = last_line.rpartition(self.separator + '"')
         if opened[1] and '"' not in opened[2]:
             return True
         swallowed = last_cells[-1].splitlines()[1:] if last_cells else []
@@ -229,10 +230,10 @@ class _Parquet:
     sheet = None
 
     def __init__(self, path: Path) -> None:
-        import pyarrow.parquet
+        from pyarrow.parquet import ParquetFile
 
         try:
-            self._file = pyarrow.parquet.ParquetFile(path)
+            self._file = ParquetFile(path)
         except (OSError, pa.ArrowException):
             raise UnreadableFile(_CUT_OFF.format("Parquet's index is missing")) from None
         self.head = [self._file.schema_arrow.names]

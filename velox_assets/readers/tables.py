@@ -46,7 +46,7 @@ class Table:
     header_index: int
     header: Sequence[str]
     places: Mapping[str, int]
-    """Each column's index by its header key. The second of one name ends in 2, and so on."""
+    """Each column's index by its header key. A second "Stake" is stake2; "Price (USD)" is also price."""
 
     def find(self, names: Iterable[str]) -> int | None:
         """The index of the first of these columns that the table has."""
@@ -142,6 +142,9 @@ def open_table(path: Path, known: Collection[str]) -> Table:
         if key := header_key(name):
             seen[key] += 1
             places[key if seen[key] == 1 else f"{key}{seen[key]}"] = at
+    for at, name in enumerate(header):
+        if "(" in name and (key := header_key(name.partition("(")[0])):
+            places.setdefault(key, at)
     return Table(grid, index, header, places)
 
 

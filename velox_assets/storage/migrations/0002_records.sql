@@ -62,6 +62,10 @@ create table records.races (
     winner_key text,  -- tells the same race from another source, which names it differently
     digest bigint not null,  -- of its rows, in any order
     runners integer not null,  -- its rows in records.results; 0 for a void race
+    starters integer not null,  -- of those rows
+    field_size integer not null,
+    purse double precision,
+    currency text,
     file_id bigint not null,
     primary key (date, country, race_key)
 );
@@ -100,9 +104,15 @@ create table records.replaced_lots (
     replaced_at timestamptz not null
 );
 
--- Rows on their way in. These are logged: a crash must not empty them while their files count as landed.
-create table landing.results (like records.results);
+-- Rows on their way in. A crash empties the unlogged table; landing.races then shows what is missing.
+create unlogged table landing.results (like records.results);
 alter table landing.results drop loaded_at;
 create table landing.races (like records.races);
+-- What the suite of expectations judges a results file by.
+create table landing.result_profiles (
+    file_id bigint primary key,
+    profile text not null  -- a JSON object
+);
 create table landing.lots (like records.lots);
 alter table landing.lots drop loaded_at;
+create index on landing.lots (file_id, hip);

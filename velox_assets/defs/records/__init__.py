@@ -1,0 +1,1 @@
+"""Race results and sale catalogues, from users' files into the record."""

@@ -1,0 +1,58 @@
+"""Sale catalogues: landed, audited, then published."""
+
+import datetime as dt
+from dataclasses import asdict
+
+import dagster as dg
+
+from velox_assets.defs.gatekeeping import suite_check
+from velox_assets.defs.resources import HomeResource
+from velox_assets.progress import say
+from velox_assets.storage import records
+from velox_assets.storage.intake import queued_files, reject_rows, set_aside, set_status
+from velox_expectations import catalogues as expectations
+
+KIND = "catalogue"
+
+
+@dg.asset(group_name="records", kinds={"postgres"})
+def landed_catalogues(home: HomeResource) -> dg.MaterializeResult:
+    """The waiting catalogues, read into the landing schema, with their rejected rows."""
+    from velox_assets.readers.catalogues import Sale, read_catalogue
+    from velox_assets.readers.layouts import Layout
+    from velox_assets.readers.tables import UnreadableFile
+
+    with home.db.transaction() as cursor:
+        records.clear_landing(cursor, KIND, ["landing.lots"])
+    waiting, lots = queued_files(home.db, KIND, "waiting"), 0
+    for file in waiting:
+        given = file.options
+        sale = Sale(given["sale"], dt.date.fromisoformat(given["date"]), given.get("currency"), given.get("born"))
+        layout = Layout(**given["layout"]) if "layout" in given else None
+        try:
+            if "refused" in given:
+                raise UnreadableFile(given["refused"])
+            catalogue = read_catalogue(home.store.local_path(file.key), sale, layout, given.get("dates"))
+        except UnreadableFile as error:
+            set_aside(home.db, {file.file_id: str(error)})
+            continue
+        with home.db.transaction() as cursor:
+            origin = {"sale": sale.name, "file_id": file.file_id}
+            records.land_lots(cursor, [origin | asdict(lot) for lot in catalogue.lots])
+            reject_rows(cursor, [(file.file_id, each.row, each.reason) for each in catalogue.rejects])
+            set_status(cursor, [file.file_id], "landed")
+        lots += len(catalogue.lots)
+    return dg.MaterializeResult(metadata={"files": len(waiting), "lots": lots})
+
+
+catalogues_are_plausible = suite_check(
+    landed_catalogues, KIND, lambda home: expectations.profile(records.lot_profiles(home.db)), expectations.suite
+)
+
+
+@dg.asset(group_name="records", kinds={"postgres"}, deps=[landed_catalogues])
+def catalogues(home: HomeResource) -> dg.MaterializeResult:
+    """Every sale, and the current version of each of its lots."""
+    lots = records.publish_lots(home.db, queued_files(home.db, KIND, "accepted"))
+    say(f"Lots: {lots}.")
+    return dg.MaterializeResult(metadata={f"{what} lots": count for what, count in asdict(lots).items()})

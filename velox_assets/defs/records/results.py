@@ -1,0 +1,103 @@
+"""Race results: landed, audited, then published by month."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import dagster as dg
+
+from velox_assets.defs.calendar import MONTHS, month_of
+from velox_assets.defs.gatekeeping import suite_check
+from velox_assets.defs.resources import HomeResource
+from velox_assets.defs.stages import Work, fingerprint
+from velox_assets.progress import progress, say
+from velox_assets.storage import records
+from velox_assets.storage.home import Home
+from velox_assets.storage.intake import QueuedFile, queued_files, set_aside, set_status
+from velox_assets.storage.store import original_key
+from velox_expectations import results as expectations
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from velox_assets.readers.results import ResultsFile
+
+KIND = "results"
+
+
+@dg.asset(group_name="records", kinds={"duckdb", "postgres"})
+def landed_results(home: HomeResource) -> dg.MaterializeResult:
+    """The waiting files of results, read into the landing schema, with their rejected rows."""
+    from velox_assets.readers.races import read_races
+
+    with home.db.transaction() as cursor:
+        records.clear_landing(cursor, KIND, records.RESULT_TABLES)
+    waiting = queued_files(home.db, KIND, "waiting")
+    refused = {file.file_id: file.options["refused"] for file in waiting if "refused" in file.options}
+    files = [_results_file(home, file) for file in waiting if file.file_id not in refused]
+    with read_races(files, home.folder("scratch")) as races:
+        rows = races.count()
+        home.db.append("landing.results", _with_progress(races.results(), rows))
+        home.db.append("landing.races", races.races())
+        home.db.append("landing.rejects", races.rejects())
+        home.db.append("landing.result_profiles", races.profiles())
+    refused |= races.unreadable
+    set_aside(home.db, refused)
+    set_status(home.db, [file.file_id for file in waiting if file.file_id not in refused], "landed")
+    return dg.MaterializeResult(metadata={"files": len(waiting), "unreadable": len(refused), "rows": rows})
+
+
+results_are_plausible = suite_check(
+    landed_results, KIND, lambda home: expectations.profile(records.result_profiles(home.db)), expectations.suite
+)
+
+
+@dg.asset(
+    group_name="records",
+    kinds={"postgres"},
+    deps=[landed_results],
+    partitions_def=MONTHS,
+    backfill_policy=dg.BackfillPolicy.single_run(),
+)
+def results(home: HomeResource) -> dg.MaterializeResult:
+    """The current version of every race. A file is published whole, so a run covers all of its months."""
+    files = queued_files(home.db, KIND, "accepted")
+    races = records.publish_results(home.db, files) if files else records.Published(0, 0, 0)
+    say(f"Races: {races}.")
+    return dg.MaterializeResult(metadata={f"{what} races": count for what, count in asdict(races).items()})
+
+
+def months_to_publish(home: Home) -> Sequence[Work]:
+    """One run over the months that accepted files span."""
+    first, last = records.accepted_span(home.db)
+    if first is None or last is None:
+        return []
+    earliest, latest = str(MONTHS.get_first_partition_key()), str(MONTHS.get_last_partition_key())
+    start, end = (min(max(month_of(day), earliest), latest) for day in (first, last))
+    return [Work(start, end, fingerprint([file.file_id for file in queued_files(home.db, KIND, "accepted")]))]
+
+
+def _results_file(home: Home, file: QueuedFile) -> "ResultsFile":
+    from velox_assets.readers.layouts import Layout
+    from velox_assets.readers.results import ResultsFile
+
+    layout, races = file.options.get("layout"), file.options.get("races")
+    return ResultsFile(
+        file.file_id,
+        home.store.local_path(file.key),
+        layout=layout and Layout(**layout),
+        dates=file.options.get("dates"),
+        races=races and home.store.local_path(original_key(races)),
+    )
+
+
+def _with_progress(stream: "pa.RecordBatchReader", rows: int) -> "pa.RecordBatchReader":
+    import pyarrow as pa
+
+    def batches() -> "Iterator[pa.RecordBatch]":
+        with progress(None, "Storing", total=rows, unit=" rows") as bar:
+            for batch in stream:
+                yield batch
+                bar.update(len(batch))
+
+    return pa.RecordBatchReader.from_batches(stream.schema, batches())

@@ -1,0 +1,264 @@
+"""Results and lots, from the landing schema into the record. A replaced version is kept."""
+
+import datetime as dt
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from psycopg2.extras import execute_values
+
+from velox_assets.errors import VeloxError
+from velox_assets.storage.database import Database
+from velox_assets.storage.intake import QueuedFile, set_status
+
+_RACE = "date, country, race_key"
+_IN_FLIGHT = "select file_id from landing.files where status in ('landed', 'accepted')"
+RESULT_TABLES = ("landing.results", "landing.races", "landing.result_profiles")
+
+
+@dataclass(frozen=True)
+class Published:
+    new: int
+    corrected: int
+    unchanged: int
+
+    def __str__(self) -> str:
+        return ", ".join(f"{count:,} {what}" for what, count in asdict(self).items() if count) or "none"
+
+
+def _same_race(one: str, other: str) -> str:
+    return " and ".join(f"{one}.{name} = {other}.{name}" for name in _RACE.split(", "))
+
+
+def clear_landing(cursor: Any, kind: str, tables: Sequence[str]) -> None:
+    """Drop the rows of files that are published or set aside, and what a killed run left of waiting ones."""
+    cursor.execute(f"{_IN_FLIGHT} and kind = %s limit 1", [kind])
+    in_flight = cursor.fetchone()
+    for table in tables:
+        cursor.execute(f"delete from {table} where file_id not in ({_IN_FLIGHT})" if in_flight else f"truncate {table}")
+    cursor.execute(
+        """delete from landing.rejects
+           where file_id in (select file_id from landing.files where kind = %s and status = 'waiting')""",
+        [kind],
+    )
+
+
+def accepted_span(db: Database) -> tuple[dt.date | None, dt.date | None]:
+    """The first and last day of the results that wait to be published."""
+    [span] = db.rows(
+        """select min(date), max(date) from landing.races join landing.files using (file_id)
+           where status = 'accepted'"""
+    )
+    return span.min, span.max
+
+
+def result_profiles(db: Database) -> list[dict[str, Any]]:
+    return [json.loads(row.profile) for row in db.rows("select profile from landing.result_profiles")]
+
+
+def publish_results(db: Database, files: Sequence[QueuedFile]) -> Published:
+    """Move files' races into the record, in one transaction. Of two versions of a race, the later stands."""
+    ids = {"files": [file.file_id for file in files]}
+    if db.value(
+        """select exists (select from landing.races where file_id = any(%(files)s) and runners > 0)
+           and not exists (select from landing.results)""",
+        ids,
+    ):
+        set_status(db, ids["files"], "waiting")
+        raise VeloxError("The database stopped while results were coming in. Run `velox update` to read them again.")
+    with db.transaction() as cursor:
+        # Most races are new, and go in together. The others go in one version at a time.
+        cursor.execute(
+            f"""create temp table later on commit drop as
+                select * from (
+                    select *, row_number() over (partition by {_RACE} order by file_id) as version
+                    from landing.races where file_id = any(%(files)s)
+                ) landed
+                where version > 1 or exists (select from records.races held where {_same_race("held", "landed")});
+                analyze later""",
+            ids,
+        )
+        for table in ("results", "races"):
+            cursor.execute(
+                f"""insert into records.{table} select * from landing.{table} landed
+                    where file_id = any(%(files)s) and not exists (
+                        select from later where later.file_id = landed.file_id and {_same_race("later", "landed")})""",
+                ids,
+            )
+        new, corrected = cursor.rowcount, 0
+        cursor.execute("select count(*), coalesce(max(version), 0) from later")
+        repeated, versions = cursor.fetchone()
+        for version in range(1, versions + 1):
+            corrected += _publish_version(cursor, version)
+        twins = _retire_twins(cursor, ids["files"])
+        set_status(cursor, ids["files"], "published")
+        clear_landing(cursor, "results", RESULT_TABLES)
+    db.execute("analyze records.races; analyze records.results (date, country, race_key, file_id)")
+    return Published(max(new - twins, 0), corrected + twins, repeated - corrected)
+
+
+def _publish_version(cursor: Any, version: int) -> int:
+    cursor.execute(
+        f"""create temp table changed as
+            select later.*, later.source = held.source and least(later.runners, held.runners) > 0 as continues
+            from later join records.races held using ({_RACE})
+            where version = %s and later.digest <> held.digest""",
+        [version],
+    )
+    if changed := cursor.rowcount:
+        # A version that shares no horse and no place with the held one is the rest of it: files are
+        # sometimes split in the middle of a race.
+        cursor.execute(
+            f"""analyze changed;
+                update changed set continues = false where continues and ({_RACE}) in (
+                    select {_RACE} from changed
+                    join landing.results landed using (file_id, {_RACE})
+                    join records.results held using ({_RACE})
+                    where landed.position = held.position or landed.source_id = held.source_id
+                        or lower(landed.horse) = lower(held.horse))"""
+        )
+        _retire(cursor, f"select {_RACE}, file_id as replaced_by from changed where not continues")
+        # A source that gives no purses does not take away one that is known.
+        cursor.execute(
+            f"""update records.races held set
+                    source = changed.source,
+                    file_id = changed.file_id,
+                    winner_key = coalesce(changed.winner_key, case when continues then held.winner_key end),
+                    digest = changed.digest # (continues::int * held.digest),
+                    runners = changed.runners + continues::int * held.runners,
+                    starters = changed.starters + continues::int * held.starters,
+                    field_size = greatest(changed.field_size,
+                        continues::int * greatest(held.field_size, held.starters + changed.starters)),
+                    purse = coalesce(changed.purse, held.purse),
+                    currency = case when changed.purse is null and held.purse is not null
+                        then held.currency else changed.currency end
+                from changed where {_same_race("held", "changed")};
+
+                insert into records.results
+                select landed.* from landing.results landed join changed using (file_id, {_RACE});
+
+                update records.results held
+                set purse = race.purse, currency = race.currency, field_size = race.field_size
+                from changed join records.races race using ({_RACE})
+                where {_same_race("held", "race")} and (held.purse, held.currency, held.field_size)
+                    is distinct from (race.purse, race.currency, race.field_size)"""
+        )
+    cursor.execute("drop table changed")
+    return int(changed)
+
+
+def _retire(cursor: Any, races: str) -> None:
+    cursor.execute(
+        f"""with retired as (
+                delete from records.results held using ({races}) race where {_same_race("held", "race")}
+                returning held.*, race.replaced_by
+            )
+            insert into records.replaced_results select *, now() from retired"""
+    )
+
+
+def _retire_twins(cursor: Any, file_ids: Sequence[int]) -> int:
+    """Two sources name one race differently, by its number and by its off time, but agree on its winner."""
+    cursor.execute("select min(source) <> max(source) from records.races")
+    if not cursor.fetchone()[0]:
+        return 0
+    cursor.execute(
+        """create temp table twins on commit drop as
+           select worse.date, worse.country, worse.race_key, max(better.file_id) as replaced_by
+           from records.races worse join records.races better using (date, country, winner_key)
+           where worse.source <> better.source and greatest(worse.file_id, better.file_id) >= %s
+               and (worse.purse is not null, worse.file_id) < (better.purse is not null, better.file_id)
+           group by 1, 2, 3""",
+        [min(file_ids)],
+    )
+    if twins := cursor.rowcount:
+        _retire(cursor, "select * from twins")
+        cursor.execute(f"delete from records.races held using twins where {_same_race('held', 'twins')}")
+    return int(twins)
+
+
+def land_lots(cursor: Any, lots: Sequence[dict[str, Any]]) -> None:
+    if lots:
+        rows = [list(lot.values()) for lot in lots]
+        execute_values(cursor, f"insert into landing.lots ({', '.join(lots[0])}) values %s", rows, page_size=2000)
+
+
+def lot_profiles(db: Database) -> list[dict[str, Any]]:
+    """Figures of each catalogue that has a usable row."""
+    rows = db.rows(
+        """select file_id, count(*) + rejected as "rows", rejected, count(*) as lots,
+               count(*) filter (where coalesce(horse, sire, dam) is not null) as described,
+               count(*) filter (where lower(sire) = lower(dam)) as own_dams,
+               percentile_cont(0.5) within group (
+                   order by extract(year from (options ->> 'date')::date) - birth_year) as age
+           from landing.lots join landing.files using (file_id),
+               lateral (select count(*) as rejected from landing.rejects where file_id = lots.file_id) rejects
+           group by file_id, rejected"""
+    )
+    return [row._asdict() for row in rows]
+
+
+def publish_lots(db: Database, files: Sequence[QueuedFile]) -> Published:
+    """Move files' lots into the record, in one transaction. Of two versions of a lot, the later stands."""
+    new = corrected = unchanged = 0
+    with db.transaction() as cursor:
+        for file in files:
+            given = {"file": file.file_id, "replace": False, **file.options}
+            cursor.execute(
+                """insert into records.sales
+                   select %(sale)s, %(date)s::date, mode() within group (order by currency)
+                   from landing.lots where file_id = %(file)s
+                   on conflict (sale) do update
+                   set date = excluded.date, currency = coalesce(excluded.currency, sales.currency);
+
+                   update landing.lots set currency = sales.currency from records.sales
+                   where file_id = %(file)s and lots.sale = sales.sale and lots.currency is null""",
+                given,
+            )
+            cursor.execute(
+                """with retired as (
+                       delete from records.lots held where sale = %(sale)s and coalesce((
+                           select to_jsonb(landed) - '{file_id,file_row}'::text[]
+                               <> to_jsonb(held) - '{file_id,file_row,loaded_at}'::text[]
+                           from landing.lots landed where file_id = %(file)s and hip = held.hip), %(replace)s)
+                       returning held.*
+                   )
+                   insert into records.replaced_lots select *, %(file)s, now() from retired""",
+                given,
+            )
+            corrected += cursor.rowcount
+            cursor.execute(
+                """with added as (
+                       insert into records.lots select * from landing.lots where file_id = %(file)s
+                       on conflict do nothing returning hip
+                   )
+                   select (select count(*) from landing.lots where file_id = %(file)s) as landed,
+                       count(*) filter (where hip not in (
+                           select hip from records.replaced_lots where replaced_by = %(file)s)) as fresh,
+                       count(*) as added
+                   from added""",
+                given,
+            )
+            counts = cursor.fetchone()
+            new, unchanged = new + counts.fresh, unchanged + counts.landed - counts.added
+        set_status(cursor, [file.file_id for file in files], "published")
+        clear_landing(cursor, "catalogue", ["landing.lots"])
+    return Published(new, corrected, unchanged)
+
+
+def standing_rejects(db: Database, *, everything: bool) -> list[Any]:
+    """File, row and reason, less those of files since imported again, corrected or under a layout."""
+    return db.rows(
+        """with files as (
+               select *, exists (
+                   select from landing.files again
+                   where again.status = 'published' and again.file_id > files.file_id
+                       and (again.path = files.path or again.sha256 = files.sha256)
+               ) as superseded
+               from landing.files where file_id in (select file_id from landing.rejects)
+           )
+           select path, "row", reason from landing.rejects join files using (file_id)
+           where %s or not superseded order by file_id, "row" nulls first""",
+        [everything],
+    )
