@@ -50,21 +50,28 @@ def take_media(
         say(f"{manifest}: {len(unused):,} rows name no file that was given (row {rows}).")
     status = import_files(home, KIND, offers, ["land_media", "publish_media", "extract_walks"])
     report_walks(home, sale)
+    _report_copies(home, sale)
     return status
 
 
 def report_walks(home: "Home", sale: str | None = None) -> None:
     """Say how many walks of a sale, or of each, can be used."""
     for row in home.db.rows(
-        """select sale, count(*) as walks, count(*) filter (where usable) as usable,
-               count(*) - count(distinct coalesce(video_sha256, keypoints_sha256)) as copies
+        """select sale, count(*) as walks, count(*) filter (where usable) as usable
            from records.walks_in_use where sale = coalesce(%s, sale) group by sale order by sale""",
         [sale],
     ):
         why = "" if row.usable == row.walks else " `velox walks` gives the reasons."
         say(f"{row.sale}: {row.usable:,} of {row.walks:,} walks can be used.{why}")
-        if row.copies:
-            say(f"  {row.copies:,} of them are copies of another hip's walk. Check their hips.")
+
+
+def _report_copies(home: "Home", sale: str) -> None:
+    for row in home.db.rows(
+        """select string_agg(hip, ', ' order by hip) as hips from records.walks where sale = %s
+           group by coalesce(video_sha256, keypoints_sha256) having count(*) > 1 order by 1 limit %s""",
+        [sale, _ROWS_SHOWN],
+    ):
+        say(f"The same file is the walk of hips {row.hips}. Import the misnamed one again with a --manifest.")
 
 
 @click.command("media")

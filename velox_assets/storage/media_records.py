@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import astuple, fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from psycopg2.extras import execute_values
@@ -62,6 +63,7 @@ def publish_media(home: Home) -> int:
                select file_id, sale, hip from arriving"""
         )
         arriving = cursor.fetchall()
+        cured = _cured_rejects(cursor)
         # The same file again, with another hip, date or frame rate, is a correction.
         cursor.execute(
             """delete from records.media_files
@@ -72,15 +74,23 @@ def publish_media(home: Home) -> int:
         cursor.execute(
             """insert into records.media_files select * from arriving;
                delete from landing.media where file_id in (select file_id from arriving);
-               delete from landing.files
-               where file_id = any(%s) or kind = %s and status = 'set_aside'
-                   and (path in (select path from arriving) or sha256 in (select sha256 from arriving)
-                        and queued_at < (select min(queued_at) from landing.files where status = 'accepted'))""",
-            [[row.file_id for row in corrected], KIND],
+               delete from landing.files where file_id = any(%s)""",
+            [[row.file_id for row in corrected] + cured],
         )
         set_status(cursor, [row.file_id for row in arriving], "published")
         _regroup(cursor, {(row.sale, row.hip) for row in (*arriving, *corrected)})
     return len(arriving)
+
+
+def _cured_rejects(cursor: Any) -> list[int]:
+    """Files that were set aside, and are now arriving repaired or under a better name."""
+    cursor.execute(
+        """select file_id, path, path in (select path from arriving) as repaired from landing.files
+           where kind = %s and status = 'set_aside'
+               and (path in (select path from arriving) or sha256 in (select sha256 from arriving))""",
+        [KIND],
+    )
+    return [row.file_id for row in cursor.fetchall() if row.repaired or not Path(row.path).exists()]
 
 
 def _regroup(cursor: Any, lots: set[tuple[str, str]]) -> None:

@@ -8,7 +8,8 @@ from velox_ml.pose.keypoints import Floats
 
 _HARMONICS = np.arange(1, 5)
 # Shrinks the higher harmonics, which would otherwise swing freely through an unseen phase.
-_ROUGHNESS = np.diag(np.concatenate([[1e-6], *[0.02 * _HARMONICS**2] * 2]))
+# The last entry holds back the drift, which a single stride cannot tell from its own swing.
+_PENALTY = np.diag(np.concatenate([[1e-6], *[0.02 * _HARMONICS**2] * 2, [2.0]]))
 
 
 @dataclass(frozen=True)
@@ -60,5 +61,8 @@ def find_rhythm(times: Floats, series: Floats, shortest: float, longest: float) 
     return Rhythm(float(periods[best]), float(explained[best] / (np.nansum(centred**2) + 1e-12)))
 
 
-def fit_cycle(times: Floats, series: Floats, period: float) -> Cycle:
-    return Cycle(period, _least_squares(_waves(times, period), series, _ROUGHNESS)[0])
+def fit_cycle(times: Floats, series: Floats, period: float) -> tuple[Cycle, Floats]:
+    """The cycle, and beside it each series' steady drift, as when a horse angles away from the camera."""
+    from_middle = times - times.mean()
+    solved, _ = _least_squares(np.column_stack([_waves(times, period), from_middle]), series, _PENALTY)
+    return Cycle(period, solved[:, :-1]), np.outer(from_middle, solved[:, -1])

@@ -7,21 +7,26 @@ import numpy as np
 from velox_ml.gait.cycle import Cycle, find_rhythm, fit_cycle
 from velox_ml.pose.framing import Framing, follow_horse, frame_horse
 from velox_ml.pose.keypoints import Floats, Keypoints
-from velox_ml.pose.skeleton import HOOVES, POINTS
+from velox_ml.pose.skeleton import FAR_LEG_POINTS, HOOVES, NEAR_LEG_POINTS, POINTS
 from velox_ml.video.features import UnusableWalk
 
 TYPICAL_STRIDE_S = 1.15
+WALK_STRIDE_S = (0.8, 2.0)
+# The search is wider than a walk, so that a trot or a wrong frame rate is told for what it is.
 STRIDE_RANGE_S = (0.5, 3.0)
 STRIDE_RANGE_FRAMES = (8.0, 160.0)
 # One period describes a few strides well; over more, a real horse drifts out of step with it.
 MAX_STRIDES = 4
 MIN_FRAMES = 10
 MIN_HOOVES_SEEN = 0.5
-MIN_REGULARITY = 0.45
+MIN_REGULARITY = 0.55
 MIN_SWING = 0.15
 _MAX_GAP_S = 0.5
 _MIN_POINT_SEEN = 0.3
-_OUTLIER_DISTANCES = (0.3, 0.15)
+_STRAY_DISTANCES = (0.4, 0.25, 0.15, 0.15)
+_SWAP_MARGIN = 0.1
+# Withers heights a second: near the speed of a planted hoof, so that a tracker's jumps count for little.
+_HOOF_SPEED_CAP = 1.0
 _SMOOTHING_S = 0.1
 
 
@@ -96,21 +101,42 @@ def _times_from_stride(keypoints: Keypoints) -> Floats:
 
 def _busiest_strides(times_s: Floats, swing: Floats, stride_s: float) -> slice:
     """The `MAX_STRIDES` in which the hooves are most in view and in motion."""
-    apart = np.nansum(np.abs(swing[:, :2] - swing[:, 2:]), axis=1)
-    total = np.concatenate([[0], np.cumsum(apart)])
+    moved = np.abs(np.diff(swing, axis=0, append=swing[-1:]))
+    moved = np.nansum(np.minimum(moved, _HOOF_SPEED_CAP * np.median(np.diff(times_s))), axis=1)
+    total = np.concatenate([[0], np.cumsum(moved)])
     ends = np.searchsorted(times_s, times_s + MAX_STRIDES * stride_s)
     start = int((total[ends] - total[:-1]).argmax())
     return slice(start, ends[start])
 
 
-def _fit_without_strays(times_s: Floats, points: Floats, stride_s: float) -> tuple[Cycle, Floats]:
+def _unswapped(points: Floats, expected: Floats) -> Floats:
+    """Trade the names of a near and a far point wherever that brings them closer to their stride."""
+    near, far = points[:, NEAR_LEG_POINTS], points[:, FAR_LEG_POINTS]
+
+    def misfit(as_near: Floats, as_far: Floats) -> Floats:
+        apart = np.stack([as_near - expected[:, NEAR_LEG_POINTS], as_far - expected[:, FAR_LEG_POINTS]])
+        return np.nansum(np.linalg.norm(apart, axis=-1, keepdims=True), axis=0)
+
+    swapped = misfit(far, near) + _SWAP_MARGIN < misfit(near, far)
+    mended = points.copy()
+    mended[:, NEAR_LEG_POINTS] = np.where(swapped, far, near)
+    mended[:, FAR_LEG_POINTS] = np.where(swapped, near, far)
+    return mended
+
+
+def _fit_stride(times_s: Floats, points: Floats, stride_s: float) -> tuple[Cycle, Floats, float]:
+    """The typical stride, the departures from it of all but stray points, and the stride's regularity."""
     kept = points
-    for distance in (*_OUTLIER_DISTANCES, _OUTLIER_DISTANCES[-1]):
-        cycle = fit_cycle(times_s, kept.reshape(len(times_s), -1), stride_s)
-        departures = points - cycle.at(times_s).reshape(points.shape)
-        stray = np.linalg.norm(departures, axis=2, keepdims=True) > distance
-        kept = np.where(stray, np.nan, points)
-    return cycle, np.where(stray, np.nan, departures)
+    for distance in _STRAY_DISTANCES:
+        cycle, drift = fit_cycle(times_s, kept.reshape(len(times_s), -1), stride_s)
+        expected = (cycle.at(times_s) + drift).reshape(points.shape)
+        mended = _unswapped(points, expected)
+        stray = np.linalg.norm(mended - expected, axis=2, keepdims=True) > distance
+        kept = np.where(stray, np.nan, mended)
+        swing = (mended - drift.reshape(points.shape))[:, HOOVES, 0]
+        rhythm = find_rhythm(times_s, swing, stride_s / 1.12, stride_s * 1.12)
+        stride_s = rhythm.period
+    return cycle, kept - expected, rhythm.regularity
 
 
 def clean_walk(keypoints: Keypoints, times_s: Floats | None) -> Walk:
@@ -121,16 +147,14 @@ def clean_walk(keypoints: Keypoints, times_s: Floats | None) -> Walk:
     times_s = times_s[rows]
     points, framing = _relative_points(keypoints, rows, times_s)
 
-    rough_s = find_rhythm(times_s, points[:, HOOVES, 0], *STRIDE_RANGE_S).period
+    window = _busiest_strides(times_s, points[:, HOOVES, 0], TYPICAL_STRIDE_S)
+    rough_s = find_rhythm(times_s[window], points[window, HOOVES, 0], *STRIDE_RANGE_S).period
     window = _busiest_strides(times_s, points[:, HOOVES, 0], rough_s)
     times_s, points = times_s[window], points[window]
     framing = Framing(framing.centre[window], framing.height[window], framing.facing[window])
-    rhythm = find_rhythm(times_s, points[:, HOOVES, 0], rough_s / 1.2, rough_s * 1.2)
-    followed_s = times_s[-1] - times_s[0]
-    if followed_s < max(rhythm.period, 0.8 * TYPICAL_STRIDE_S):
-        raise UnusableWalk(f"The horse could be followed for {followed_s:.1f} s, under one stride.")
-
-    cycle, departures = _fit_without_strays(times_s, points, rhythm.period)
+    cycle, departures, regularity = _fit_stride(times_s, points, rough_s)
+    if times_s[-1] - times_s[0] < max(cycle.period, WALK_STRIDE_S[0]):
+        raise UnusableWalk("The horse could be followed for less than one stride.")
     seen = np.isfinite(departures[..., 0]).mean(axis=0)
     if seen[HOOVES].mean() < MIN_HOOVES_SEEN or seen[HOOVES].min() < _MIN_POINT_SEEN:
         worst = HOOVES[int(seen[HOOVES].argmin())]
@@ -139,6 +163,11 @@ def clean_walk(keypoints: Keypoints, times_s: Floats | None) -> Walk:
         )
     walk = Walk(times_s, framing, cycle, departures, seen >= _MIN_POINT_SEEN)
     swing = np.ptp(walk.poses_at(times_s)[:, HOOVES, 0], axis=0).min()
-    if rhythm.regularity < MIN_REGULARITY or swing < MIN_SWING:
+    if regularity < MIN_REGULARITY or swing < MIN_SWING:
         raise UnusableWalk("The hooves show no regular stride.")
+    if not WALK_STRIDE_S[0] <= walk.stride_s <= WALK_STRIDE_S[1]:
+        raise UnusableWalk(
+            f"A stride of {walk.stride_s:.1f} s is not a walk. If the frame rate is wrong, as in slow motion, "
+            "import it again with --fps."
+        )
     return walk

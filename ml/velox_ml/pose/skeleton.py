@@ -16,6 +16,8 @@ LEGS = {
 POINTS = ("nose", "poll", "withers", "hip", *(point for leg in LEGS.values() for point in leg))
 WITHERS, HIP = POINTS.index("withers"), POINTS.index("hip")
 HOOVES = [POINTS.index(leg[-1]) for leg in LEGS.values()]
+NEAR_LEG_POINTS = [index for index, point in enumerate(POINTS) if point.startswith("near")]
+FAR_LEG_POINTS = [index for index, point in enumerate(POINTS) if point.startswith("far")]
 
 # In order of preference: a skeleton without the point itself lends its nearest landmark.
 _BODY_NAMES = {
