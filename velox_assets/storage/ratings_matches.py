@@ -28,15 +28,15 @@ _MATCHES = f"""
         from found f full join (select * from records.match_decisions where undone_at is null) d
             using (match_id)
     )
-    select match_id, status, reason,
+    select match_id, matches.status, reason,
         case when l.hip is null then {_RUNNER.format(s="a")} else {_LOT} end as first,
         {_RUNNER.format(s="b")} as second
     from matches
     left join records.lots l on 'lot:' || l.sale || ':' || l.hip = left_key
     left join published.sightings a on a.key = left_key
     left join published.sightings b on b.key = right_key
-    where %(everything)s or status = 'doubtful'
-    order by status, first, match_id"""
+    where %(everything)s or matches.status = 'doubtful'
+    order by matches.status, first, match_id"""
 
 
 def read_decisions(db: Database) -> list[tuple[str, str, bool]]:

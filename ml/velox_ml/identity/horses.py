@@ -41,7 +41,7 @@ _HORSES = f"""
             arg_min(source, sighting_no), arg_min(source_id, sighting_no),
             arg_min_null(name_key, sighting_no), arg_min_null(dam_key, sighting_no),
             arg_min(country, sighting_no), arg_min(key, sighting_no),
-            arg_max(horse, (last_start, sighting_no)), arg_min(horse_suffix, sighting_no),
+            arg_max(horse, (starts, sighting_no)), arg_min(horse_suffix, sighting_no),
             arg_max(sex, (starts, -sighting_no)), arg_max(born, (born_exact, starts, -sighting_no)),
             arg_min_null(born, sighting_no), arg_min(foaled, sighting_no),
             arg_min(sire, sighting_no), arg_min(dam, sighting_no)

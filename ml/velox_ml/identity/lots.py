@@ -117,7 +117,7 @@ def _settle(claims: dict[int, Claims], sales: list[str]) -> dict[int, str]:
         best = [horse_id for horse_id, grade in grades.items() if grade == min(grades.values())]
         if len(best) == 1:
             suitors[sales[lot_no], best[0]][lot_no] = grades[best[0]]
-    linked = {}
+    linked: dict[int, str] = {}
     for (_, horse_id), cases in suitors.items():
         firmest = min(cases.values())
         winners = [lot_no for lot_no, grade in cases.items() if grade == firmest]

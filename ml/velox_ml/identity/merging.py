@@ -101,7 +101,7 @@ def _torn(horses: _Horses, pairs: Iterable[Pair]) -> set[Pair]:
         if a != b and not horses.kept_apart(a, b):
             suitors[a].add(b)
             suitors[b].add(a)
-    rivals = set()
+    rivals: set[Pair] = set()
     for horse, others in suitors.items():
         for x, y in combinations(others, 2):
             if horses.clash(x, y):

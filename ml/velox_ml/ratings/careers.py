@@ -16,7 +16,7 @@ _RATINGS = f"""
     with seasons as (
         select horse_no, country, starts, first_start, last_start, total_distance_m, measured_starts, whole,
             weight, case when index is not null then paid_starts else 0 end as paid,
-            paid_starts * index as total, whole and coalesce(weight > 0, false) as counts
+            paid_starts * index as total
         from indices join (select country, season, whole from coverage) using (country, season)
         join (select country, weight from weights) using (country)
     ),
@@ -25,12 +25,11 @@ _RATINGS = f"""
             max(last_start) as last_start, sum(total_distance_m) as total_distance_m,
             sum(measured_starts) as measured_starts, sum(paid) as paid, sum(total) as total,
             sum(case when whole then paid else 0 end) as whole_paid,
-            sum(case when whole then total end) as whole_total,
-            sum(case when counts then starts else 0 end) as rated_starts
+            sum(case when whole then total end) as whole_total
         from seasons group by all
     ),
     raced as (
-        select horse_no, sum(starts) as starts, sum(rated_starts) as rated_starts,
+        select horse_no, sum(starts) as starts,
             min(first_start) as first_start, max(last_start) as last_start,
             sum(total_distance_m) / sum(measured_starts) as avg_distance_m,
             -- One number that orders by starts, then by the earlier first start.
@@ -41,20 +40,20 @@ _RATINGS = f"""
                 sum(nullif(weight, 0) * whole_total)
                     / nullif(sum(case when weight > 0 then whole_paid end), 0),
                 sum(nullif(weight, 0) * total) / nullif(sum(case when weight > 0 then paid end), 0)) as rating,
-            sum(case when weight > 0 then whole_paid else 0 end) as counted,
+            sum(case when weight > 0 then whole_paid else 0 end) as rated_starts,
             sum(case when weight is null then whole_paid else 0 end) as unweighted,
             min(case when weight is null and whole_paid > 0 then country end) as unweighted_country,
             min(case when weight = 0 and whole_paid > 0 then country end) as zero_country
         from by_country group by horse_no
     ),
     judged as (
-        select * exclude (counted, unweighted, unweighted_country, zero_country), 'results' as source, case
+        select * exclude (unweighted, unweighted_country, zero_country), 'results' as source, case
             when raw_rating is null then 'no purse is known for its races'
-            when unweighted > counted then unweighted_country || ' has no country weight'
-            when counted = 0 and zero_country is not null then zero_country || ' has a weight of 0'
-            when counted = 0 then 'the results of its seasons in ' || home_country || ' are not whole'
+            when unweighted > rated_starts then unweighted_country || ' has no country weight'
+            when rated_starts = 0 and zero_country is not null then zero_country || ' has a weight of 0'
+            when rated_starts = 0 then 'the results of its seasons in ' || home_country || ' are not whole'
             when rated_starts < $min_starts and starts >= $min_starts
-                then 'too few of its starts are in whole seasons of countries with a weight'
+                then 'too few of its starts have a purse, a whole season and a country weight'
             end as unlabelled_reason
         from raced
     ),

@@ -43,7 +43,8 @@ def rate_results(
     indexed = index_seasons(identified.starts, identified.horses, rules)
     coverage = judge_coverage(identified.starts, indexed, rules)
     reference = choose_reference(coverage, answers, rules, stored=None)
-    weights = fit_country_weights(indexed.indices, coverage, rules, reference and reference.country, answers)
+    country = reference.country if reference else None
+    weights = fit_country_weights(indexed.indices, coverage, rules, country, answers)
     ratings = rate_careers(
         identified.horses,
         indexed.indices,

@@ -40,7 +40,7 @@ _AGES = range(2, 6)
 _ROUNDS, _ROUND_DAYS, _ENTRY_RATE = 12, 30, 0.45
 _FIELD, _CARD = 10, 8
 _ABILITY_SD, _SEASON_FORM_SD, _PLACING_SD, _LUCK_SD = 0.75, 0.3, 0.25, 0.9
-_STARTS_PER_FOAL_AND_SEASON = 15.4
+_STARTS_PER_FOAL_AND_SEASON = 16.4
 _SYLLABLES = [c + v for c in "bdfghklmnprstvwz" for v in "aeio"]
 
 
@@ -64,7 +64,7 @@ def simulate_world(
     *,
     countries: tuple[Country, ...] = SIX_COUNTRIES,
     seasons: range = range(2012, 2020),
-    travel_rate: float = 0.25,
+    travel_rate: float = 0.3,
 ) -> World:
     """About `starts` starts. `travel_rate` is the chance of leaving after an index above 1.3."""
     rng = np.random.default_rng(seed)
@@ -103,10 +103,9 @@ def simulate_world(
             ability_run[number] += np.exp(form[stable]) @ runs
             starts_run[number] += runs.sum()
         retired |= in_training & (rng.random(len(born)) < np.where(index < 0.4, 0.3, 0.12))
-        if len(countries) > 1:
-            leaving = (index > 1.3) & (rng.random(len(born)) < travel_rate)
-            base[leaving] += rng.integers(1, len(countries), leaving.sum())
-            base %= len(countries)
+        # A larger country draws more; a horse that draws its own stays.
+        leaving = (index > 1.3) & (rng.random(len(born)) < travel_rate)
+        base[leaving] = rng.choice(len(countries), leaving.sum(), p=shares / shares.sum())
 
     if not rounds:
         raise ValueError(f"{starts} starts are too few to fill a race in any country")

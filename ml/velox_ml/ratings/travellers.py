@@ -93,4 +93,4 @@ def _features(column: dict[str, Floats]) -> Floats:
 
 def _ridge(features: Floats, target: Floats, precision: Floats, prior: float) -> Floats:
     weighted = features.T * precision
-    return np.linalg.solve(weighted @ features + prior * np.eye(features.shape[1]), weighted @ target)
+    return np.linalg.solve(weighted @ features + prior * np.eye(features.shape[1]), weighted @ target).astype(float)
