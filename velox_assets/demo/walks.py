@@ -142,8 +142,8 @@ def write_walk(
     pan_px = np.rint(pan_px - pan_px.min()).astype(int)
     # Its own generator, since the strip's width follows the gait and would shift later draws.
     strip = _paint_backdrop(setting, WIDTH_PX + pan_px.max(), np.random.default_rng([seed, 1]))
-    strip = cv2.convertScaleAbs(strip, alpha=light)
-    frames = [np.array(strip[:, x : x + WIDTH_PX], np.uint8) for x in pan_px]
+    lit = cv2.convertScaleAbs(strip, alpha=light)
+    frames = [np.array(lit[:, x : x + WIDTH_PX], np.uint8) for x in pan_px]
     near, far = ("Right", "Left")[::facing]
     for outlines, shade in _horse_shapes(joints, near, far):
         pixels = np.rint(in_picture(outlines) * 2**_SUBPIXEL_BITS).astype(np.int32)

@@ -45,7 +45,7 @@ def _least_squares(design: Floats, series: Floats, penalty: Floats) -> tuple[Flo
     weighted = np.isfinite(series).T[:, None, :] * np.swapaxes(design, -1, -2)[..., None, :, :]
     moments = weighted @ np.nan_to_num(series).T[:, :, None]
     solved = np.linalg.solve(weighted @ design[..., None, :, :] + penalty, moments)
-    return solved[..., 0], moments[..., 0]
+    return solved[..., 0].astype(float), moments[..., 0]
 
 
 def find_rhythm(times: Floats, series: Floats, shortest: float, longest: float) -> Rhythm:

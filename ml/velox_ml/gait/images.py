@@ -1,7 +1,9 @@
 """The hooves' swing as two images, by pyts."""
 
+import importlib
 from functools import cache
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
@@ -23,14 +25,13 @@ _FULL_SWING = 0.5
 @cache
 def load_pyts() -> ModuleType:
     """pyts compiles for 20 s at import, to save a few milliseconds on series this short."""
-    import numba
-
-    was_disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, True
+    config: Any = importlib.import_module("numba").config
+    was_disabled, config.DISABLE_JIT = config.DISABLE_JIT, True
     try:
         import pyts.image
         import pyts.multivariate.image
     finally:
-        numba.config.DISABLE_JIT = was_disabled
+        config.DISABLE_JIT = was_disabled
     module: ModuleType = pyts
     return module
 

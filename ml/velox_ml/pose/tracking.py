@@ -39,13 +39,13 @@ class PoseTracker:
         rough = self._place(clip, sparse, [matrix] * len(sparse), size)
         framing = frame_horse(rough.confident_points())
         if framing.seen.sum() < 2:
-            raise UnusableWalk("The pose model found no side-on horse in it.")
+            raise UnusableWalk("The pose model found no side-on horse. If there is one, train it on footage like this.")
         times_s = clip.times_s[clip.kept]
         return self._track_in(clip, follow_horse(framing, times_s[sparse], times_s))
 
     def _track_in(self, clip: Clip, framing: Framing) -> Keypoints:
         rows = np.arange(len(clip.images))
-        matrices = [framing.crop_matrix(row, self.settings.height_px) for row in rows]
+        matrices = [framing.crop_matrix(row, self.settings.height_px) for row in rows.tolist()]
         points = self._place(clip, rows, matrices, crop_size(self.settings.height_px))
         return Keypoints(points.names, points.frames, points.xy / clip.zoom, points.likelihood)
 

@@ -61,7 +61,7 @@ def embedding_network() -> torch.nn.Module:
 
 def embed_images(images: Sequence[Image]) -> NDArray[np.float32]:
     """Pretrained features of each RGB image on a coarse grid: (image, channel, row, column)."""
-    batch = np.stack([cv2.resize(i, INPUT_SIZE, interpolation=cv2.INTER_AREA) for i in images])
+    batch = np.array([cv2.resize(image, INPUT_SIZE, interpolation=cv2.INTER_AREA) for image in images], np.uint8)
     with torch.inference_mode():
         features = embedding_network()(as_network_input(batch).to(best_device()))
     return np.ascontiguousarray(features.cpu().numpy())

@@ -90,7 +90,9 @@ def probe_video(source: IO[bytes]) -> VideoFacts:
     with _opened(source) as container:
         stream = container.streams.video[0]
         stated_s = (container.duration or 0) / av.time_base
-        _check_length(stream.frames, stated_s)
+        if container.format.name == "avi" and stream.average_rate:
+            stated_s = float(stream.frames / stream.average_rate)  # FFmpeg shortens a cut AVI's duration to fit
+        _check_length(0, stated_s)
         frames, first_s, last_s, damaged = 0, np.inf, -np.inf, False
         for packet in container.demux():
             stamp = packet.dts if packet.pts is None else packet.pts
@@ -102,9 +104,10 @@ def probe_video(source: IO[bytes]) -> VideoFacts:
                 frames += 1
                 damaged |= packet.is_corrupt
                 _check_length(frames, last_s - first_s - 1)
-        # Matroska states no frame count, so its length is the only sign of a missing tail.
-        short = frames < stream.frames if stream.frames else last_s - first_s < stated_s - 0.5
-        if damaged or short:
+        # The frame count alone would not do: Matroska states none, and a clip trimmed on a phone counts
+        # frames that it no longer plays.
+        slack_s = 0.05 if frames < stream.frames else 0.5
+        if damaged or last_s - first_s < stated_s - slack_s:
             raise UnreadableVideo("It is cut off. Copy it from the camera again.")
         if frames < 2:
             raise UnreadableVideo("It is a still picture. Choose the walk's video file.")

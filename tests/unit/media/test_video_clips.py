@@ -52,6 +52,15 @@ def test_a_whole_video_gives_its_length_and_a_cut_one_is_refused(tmp_path, suffi
         probe_video(io.BytesIO(whole[: len(whole) * 2 // 3]))
 
 
+def test_a_clip_trimmed_by_an_edit_list_is_whole(tmp_path):
+    content = bytearray(video(tmp_path / "walk.mp4", frames=600).getvalue())
+    for box, offset in ((b"elst", 12), (b"mvhd", 20), (b"tkhd", 24)):
+        at = content.rindex(box) + offset
+        content[at : at + 4] = (int.from_bytes(content[at : at + 4]) // 10).to_bytes(4)
+    assert probe_video(io.BytesIO(content)).frames < 600
+    assert len(decode_clip(io.BytesIO(content)).times_s) == 60
+
+
 def test_the_date_comes_from_the_videos_own_tag(tmp_path):
     tagged = video(tmp_path / "walk.mp4", tags={"creation_time": "2024-09-07T10:00:00Z"})
     assert probe_video(tagged).taken == dt.date(2024, 9, 7)
