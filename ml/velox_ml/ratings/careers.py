@@ -13,49 +13,52 @@ DISTANCE_CATEGORIES = ("5-7f", "6-8f", "8-10f", "10f+")
 # A season counts if it is whole and its country has a weight above 0. The others are used only for a
 # horse with none that counts, so that a few days' results from elsewhere never move a label.
 _RATINGS = f"""
-    with seasons as (
-        select horse_no, country, starts, first_start, last_start, total_distance_m, measured_starts, whole,
-            weight, case when index is not null then paid_starts else 0 end as paid,
-            paid_starts * index as total
-        from indices join (select country, season, whole from coverage) using (country, season)
-        join (select country, weight from weights) using (country)
+    with countries as (
+        select country, weight, (row_number() over (order by country))::int as country_no from weights
     ),
-    by_country as (
-        select horse_no, country, weight, sum(starts) as starts, min(first_start) as first_start,
-            max(last_start) as last_start, sum(total_distance_m) as total_distance_m,
-            sum(measured_starts) as measured_starts, sum(paid) as paid, sum(total) as total,
-            sum(case when whole then paid else 0 end) as whole_paid,
-            sum(case when whole then total end) as whole_total
-        from seasons group by all
+    seasons as not materialized (
+        select horse_no, country_no, starts, first_start, last_start, total_distance_m, measured_starts, weight,
+            case when index is not null then paid_starts else 0 end as paid, paid_starts * index as total,
+            whole and paid > 0 as sound
+        from indices
+        join (select country, season, whole, weight, country_no from coverage join countries using (country))
+            using (country, season)
     ),
     raced as (
-        select horse_no, sum(starts) as starts,
-            min(first_start) as first_start, max(last_start) as last_start,
+        select horse_no, sum(starts)::int as starts, min(first_start) as first_start, max(last_start) as last_start,
             sum(total_distance_m) / sum(measured_starts) as avg_distance_m,
-            -- One number that orders by starts, then by the earlier first start.
-            arg_max(country, starts::bigint * 100000 - (first_start - date '1900-01-01')) as home_country,
-            coalesce(sum(whole_total) / nullif(sum(whole_paid), 0), sum(total) / nullif(sum(paid), 0))
-                as raw_rating,
-            coalesce(
-                sum(nullif(weight, 0) * whole_total)
-                    / nullif(sum(case when weight > 0 then whole_paid end), 0),
+            min(country_no) as some_country, max(country_no) > some_country as travelled,
+            coalesce(sum(case when sound then total end) / sum(case when sound then paid end),
+                sum(total) / nullif(sum(paid), 0)) as raw_rating,
+            sum(case when sound and weight > 0 then paid else 0 end)::int as rated_starts,
+            coalesce(sum(case when sound and weight > 0 then weight * total end) / nullif(rated_starts, 0),
                 sum(nullif(weight, 0) * total) / nullif(sum(case when weight > 0 then paid end), 0)) as rating,
-            sum(case when weight > 0 then whole_paid else 0 end) as rated_starts,
-            sum(case when weight is null then whole_paid else 0 end) as unweighted,
-            min(case when weight is null and whole_paid > 0 then country end) as unweighted_country,
-            min(case when weight = 0 and whole_paid > 0 then country end) as zero_country
-        from by_country group by horse_no
+            sum(case when sound and weight is null then paid else 0 end)::int as unweighted,
+            min(case when sound and weight is null then country_no end) as unweighted_country,
+            min(case when sound and weight = 0 then country_no end) as zero_country
+        from seasons group by horse_no
+    ),
+    travellers as (
+        -- One number that orders by starts, then by the earlier first start.
+        select horse_no, arg_max(country_no, starts * 100000 - (first_start - date '1900-01-01')) as home
+        from (select horse_no, country_no, sum(starts)::bigint as starts, min(first_start) as first_start
+              from seasons semi join (select horse_no from raced where travelled) using (horse_no) group by all)
+        group by horse_no
     ),
     judged as (
-        select * exclude (unweighted, unweighted_country, zero_country), 'results' as source, case
+        select horse_no, starts, rated_starts, first_start, last_start, avg_distance_m, raw_rating, rating,
+            home.country as home_country, 'results' as source, case
             when raw_rating is null then 'no purse is known for its races'
-            when unweighted > rated_starts then unweighted_country || ' has no country weight'
-            when rated_starts = 0 and zero_country is not null then zero_country || ' has a weight of 0'
-            when rated_starts = 0 then 'the results of its seasons in ' || home_country || ' are not whole'
+            when unweighted > rated_starts then unknown.country || ' has no country weight'
+            when rated_starts = 0 and zero_country is not null then zero.country || ' has a weight of 0'
+            when rated_starts = 0 then 'the results of its seasons in ' || home.country || ' are not whole'
             when rated_starts < $min_starts and starts >= $min_starts
                 then 'too few of its starts have a purse, a whole season and a country weight'
             end as unlabelled_reason
-        from raced
+        from raced left join travellers using (horse_no)
+        join countries home on home.country_no = coalesce(travellers.home, some_country)
+        left join countries unknown on unknown.country_no = unweighted_country
+        left join countries zero on zero.country_no = zero_country
     ),
     answered as (
         select horse_no, a.starts, case when weight > 0 then a.starts else 0 end as rated_starts,
