@@ -37,24 +37,22 @@ _WHY_UNLABELLED = """case
     else 'under ' || %(aging_days)s || ' days old' end"""
 
 _CAREER = """
-    with own as (
-        select r.date, r.country, r.race_key, r.file_id, r.file_row
-        from published.sightings s, lateral (
-            select * from records.results
-            where date between s.first_start and s.last_start and country = s.country and source = s.source
-                and (horse, horse_suffix, source_id, sex, sire, dam, {born})
-                    is not distinct from (s.horse, s.horse_suffix, s.source_id, s.sex, s.sire, s.dam, s.born)
-                and {flat_start}
-        ) r
-        where s.horse_id = %(horse_id)s
+    with own as materialized (
+        select date, country, race_key, file_id, file_row
+        from (select *, {born} as born from records.results where {flat_start}) r
+        join published.sightings s using (country, source)
+        where s.horse_id = %(horse_id)s and date between s.first_start and s.last_start
+            and date between %(first_start)s and %(last_start)s
+            and coalesce(r.horse, r.source_id) = coalesce(s.horse, s.source_id)
+            and (r.horse_suffix, r.source_id, r.sex, r.sire, r.dam, r.born)
+                is not distinct from (s.horse_suffix, s.source_id, s.sex, s.sire, s.dam, s.born)
     ),
     starts as (
-        select r.*, dense_rank() over (order by r.date, r.country, r.race_key) as race_id,
-            (r.file_id, r.file_row) = (own.file_id, own.file_row) as is_own
-        from own, lateral (
-            select *, {season} as season from records.results
-            where (date, country, race_key) = (own.date, own.country, own.race_key) and {flat_start}
-        ) r
+        select *, {season} as season, dense_rank() over (order by date, country, race_key) as race_id,
+            (file_id, file_row) in (select file_id, file_row from own) as is_own
+        from records.results
+        where date = any(array(select date from own)) and {flat_start}
+            and (date, country, race_key) in (select date, country, race_key from own)
     ),
     races as ({races}),
     norms as (select * from published.season_coverage)
@@ -147,7 +145,7 @@ def career(db: Database, summary: Any) -> Horse:
         [summary.horse_id],
     )
     # Compiling a plan for a few dozen rows would take longer than running it.
-    return Horse(summary, lots, db.rows(f"set jit = off; {sql}", {"horse_id": summary.horse_id}))
+    return Horse(summary, lots, db.rows(f"set jit = off; {sql}", summary._asdict()))
 
 
 def unlabelled_notes(db: Database, labels: LabelRules) -> Iterator[str]:
