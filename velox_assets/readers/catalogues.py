@@ -8,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from velox_assets.readers import spellings
 from velox_assets.readers.cells import (
@@ -20,9 +21,9 @@ from velox_assets.readers.cells import (
     parse_year,
     points_group_thousands,
 )
-from velox_assets.readers.fields import Field, FieldReader
+from velox_assets.readers.fields import Field, FieldReader, whole_numbers
 from velox_assets.readers.layouts import Kind, Layout, field_reader, open_with_layout
-from velox_assets.readers.result_fields import parse_age
+from velox_assets.readers.result_fields import parse_age, settle_m_by_age
 from velox_assets.readers.tables import NO_ROWS, Reject, UnreadableFile, header_key
 from velox_ml.ratings.seasons import season_bounds
 
@@ -44,29 +45,36 @@ _STATUSES = {
 _SOUTHERN_MONEY = {"AUD": "AUS", "NZD": "NZ", "ZAR": "SAF", "ARS": "ARG", "BRL": "BRZ", "CLP": "CHI"}
 
 
-def _status_word(text: str) -> str:
-    """Without the last bid, as in "R.N.A. (240,000)" or "Passed in - $40,000"."""
-    return header_key(re.sub(r"[(\d].*", "", fold(text)))
+def _status_word(text: str) -> str | None:
+    """The status among a cell's words, beside any last bid: "R.N.A. (240,000)", "40,000 Passed in"."""
+    readings = (re.sub(r"[(\d].*| - .*", "", fold(text)), re.sub(r"\d", "", fold(text)))
+    return next((word for word in map(header_key, readings) if word in _STATUSES), None)
 
 
 def _status(text: str) -> str | None:
-    if _status_word(text) not in _STATUSES:
+    if (word := _status_word(text)) is None:
         raise ValueError("is not a status. Write sold, not sold or out, or leave it empty")
-    return _STATUSES[_status_word(text)]
+    return _STATUSES[word]
+
+
+def _status_in_price(text: str) -> str | None:
+    return _STATUSES.get(_status_word(text) or "")
 
 
 def _status_in_buyer(text: str) -> str | None:
-    word = _status_word(text)
     # Short codes could be a buyer's initials.
-    return _STATUSES.get(word) if len(word) > 2 or fold(text) in ("w/d", "n/s", "p/i") else None
+    return _status_in_price(text) if len(_status_word(text) or "") > 2 or "/" in text else None
 
 
 def _price(text: str, points_group: bool | None = None) -> float | None:
-    return None if _status_word(text) in _STATUSES else spellings.parse_money(text, points_group)
+    if _status_word(text) is None:
+        return spellings.parse_money(text, points_group)
+    amount = re.search(r"\d([\d,. ]*\d)?", text)
+    return spellings.parse_money(amount[0], points_group) if amount else None
 
 
 def _price_currency(text: str) -> str | None:
-    return None if _status_word(text) in _STATUSES else spellings.currency_of(text)
+    return None if _status_word(text) else spellings.currency_of(text)
 
 
 def _year_alone(text: str) -> int | None:
@@ -98,7 +106,8 @@ def _day_or_month(text: str) -> int:
 
 _FIELDS = [
     Field("hip", "hip", normalise_hip),
-    *(Field(name, name) for name in ("horse", "sire", "dam", "consignor", "buyer", "session")),
+    *(Field(name, name) for name in ("horse", "sire", "dam", "consignor", "buyer")),
+    Field("session", "session", tidy=whole_numbers),
     Field("sex", "sex", spellings.parse_sex, spellings.meaning_of_m),
     Field("foaled", "foaled", _foaled, date_order),
     Field("foaled_month", "month", _day_or_month),
@@ -107,7 +116,7 @@ _FIELDS = [
     Field("foaled", "birth_year", _year_alone),
     Field("age", "age", _age),
     Field("status", "status", _status),
-    Field("price", "status", lambda text: _STATUSES.get(_status_word(text))),
+    Field("price", "status", _status_in_price),
     Field("buyer", "status", _status_in_buyer),
     Field("price", "price", _price, points_group_thousands),
     Field("price", "currency", _price_currency),
@@ -174,6 +183,9 @@ def read_catalogue(path: Path, sale: Sale, layout: Layout | None = None, dates: 
             raise UnreadableFile(f"The file has more than {MAX_LOTS:,} rows. Give one sale at a time.")
         for cells in rows.cells.combine_chunks().to_batches():
             typed, problems = reader.read(cells)
+            born = pc.coalesce(pc.year(typed["foaled"]), typed["birth_year"], sale.born or sale.date.year - 1)
+            age = pc.coalesce(typed["age"], pc.subtract(sale.date.year, born))
+            typed["sex"] = settle_m_by_age(typed["sex"], age, cells["row"])
             for values in pa.table({**typed, "row": cells["row"], "problem": problems}).to_pylist():
                 row = SimpleNamespace(**values)
                 try:

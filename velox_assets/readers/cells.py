@@ -6,12 +6,13 @@ Each parser raises ValueError with the rest of a sentence that begins with the c
 import datetime as dt
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 DateOrder = Literal["day-first", "month-first"]
 
 _UNKNOWN = {"na", "n/a", "#n/a", "nan", "null", "none", "unknown", "?", "\\n"}
+_NOTE_WORDS = 4
 _TIME_OF_DAY = re.compile(r"(?:t|,? )\d{1,2}:\d\d.*$")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d{1,2})[-/.月] ?(\d{1,2})日?|(\d{4})(\d\d)(\d\d)")
 _YEAR_LAST = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d\d)")
@@ -37,6 +38,13 @@ def fold(text: str) -> str:
 def is_unknown(text: str) -> bool:
     """Whether a cell is one of the ways to write that nothing is known."""
     return not text.strip("-–— ") or text.casefold() in _UNKNOWN
+
+
+def is_note(filled: Sequence[str]) -> bool:
+    """Whether a row's filled cells are a comment or a footnote."""
+    if filled[0].startswith("#") and not filled[0][1:].strip().isdigit():
+        return True
+    return len(filled) == 1 and len(filled[0].split()) >= _NOTE_WORDS
 
 
 def parse_date(text: str, order: DateOrder | None = None) -> dt.date:
@@ -136,4 +144,6 @@ def normalise_hip(text: str) -> str:
     """A lot's number without leading zeros, and with its letter if it has one: "Hip 0012a" is "12A"."""
     if match := _HIP.fullmatch(fold(text)):
         return match[1] + match[2].upper()
+    if re.fullmatch(r"\d(\.\d+)?e\+0?[0-5]", fold(text)):
+        return str(parse_count(text))
     raise ValueError("is not a hip. Write it as 12 or 12A")

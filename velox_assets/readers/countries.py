@@ -40,7 +40,7 @@ def _spellings() -> dict[str, str]:
     from babel.core import get_global
 
     names = Locale("en").territories
-    spellings = {}
+    spellings: dict[str, str] = {}
     # Retired codes point to their successors, which must keep their own.
     retired = {"BUR", "DDR", "FXX", "SCG", "TMP", "YMD", "YUG", "ZAR"}
     for long_code, (short_code, *successors) in get_global("territory_aliases").items():

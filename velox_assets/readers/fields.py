@@ -10,11 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from velox_assets.readers.cells import Ambiguous, fold, is_unknown
-from velox_assets.readers.tables import Table, UnreadableFile
+from velox_assets.readers.tables import NO_TEXT, Table, UnreadableFile, bytes_of, shown
 
 MAX_TEXT = 500
-_UNKNOWN_NAMES = pa.array(["-", "--", "---", "–", "—", "?", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "nan"])
-_NO_TEXT = pa.scalar(None, pa.string())
+_UNKNOWN_NAMES = pa.array(["", "-", "--", "---", "–", "—", "?", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "nan"])
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,8 @@ class Field:
     settle: Callable[[list[str]], Any] | None = None
     """From a whole column, the second argument of `parse` for cells that are ambiguous without it."""
     tidy: Callable[[pa.Array], pa.Array] = lambda column: column
+    largest: bool = False
+    """Of several columns, take the largest value instead of the first."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Source:
 
     @property
     def label(self) -> str:
-        return self.table.header[self.index].strip()
+        return shown(self.table.header[self.index].strip())
 
 
 @dataclass
@@ -64,12 +65,13 @@ class FieldReader:
         problems = pa.nulls(len(cells), pa.string())
         for each in self.fields:
             for name in self.sources.get(each.name, ()):
-                earlier = typed.get(each.target)
+                earlier = None if each.largest else typed.get(each.target)
                 if earlier is not None and not earlier.null_count:
                     break
-                text = cells[name] if earlier is None else pc.if_else(earlier.is_null(), cells[name], _NO_TEXT)
+                text = cells[name] if earlier is None else pc.if_else(earlier.is_null(), cells[name], NO_TEXT)
                 values, faults = self._convert(each, name, text, cells["row"])
-                typed[each.target] = values if earlier is None else pc.coalesce(earlier, values)
+                combine = pc.max_element_wise if each.largest else pc.coalesce
+                typed[each.target] = combine(typed[each.target], values) if each.target in typed else values
                 if faults is not None:
                     problems = pc.coalesce(problems, faults)
         for column in self.schema:
@@ -87,9 +89,7 @@ class FieldReader:
         if respell:
             distinct = [respell.get(fold(cell), cell) for cell in distinct]
         if each.parse is None:
-            return _free_text(
-                each, label, pa.array([cell or None for cell in distinct], pa.string()).take(encoded.indices)
-            )
+            return _free_text(each, label, pa.array(distinct, pa.string()).take(encoded.indices))
         values, faults = [], {}
         for at, cell in enumerate(distinct):
             value, error = _attempt(each.parse, cell, self.settled.get((each.settle, None)))
@@ -98,7 +98,7 @@ class FieldReader:
             if isinstance(error, Ambiguous):
                 row = rows[encoded.indices.index(at).as_py()]
                 cure = ", or give --dates day-first or --dates month-first" if "day" in str(error) else ""
-                raise UnreadableFile(f'Row {row}: {label} "{cell}" {error}{cure}.')
+                raise UnreadableFile(f'Row {row}: {label} "{shown(cell)}" {error}{cure}.')
             values.append(value)
             if error:
                 faults[at] = f'{label} "{shown(cell)}" {error}.'
@@ -126,26 +126,17 @@ def _attempt(parse: Callable[..., Any], cell: str, settled: Any) -> tuple[Any, V
         return None, error.with_traceback(None)
 
 
-def shown(cell: str) -> str:
-    """A cell as a message can quote it."""
-    text = "".join(letter if letter.isprintable() else " " for letter in cell[:60])
-    return text + "..." * (len(cell) > 60)
-
-
 def _free_text(each: Field, label: str, text: pa.Array) -> tuple[pa.Array, pa.Array | None]:
-    # Looking at the bytes first spares nearly every column a regular expression.
-    data = bytes_of(text)
+    data, overrun = bytes_of(text), None
+    if b"\n" in data or b"\r" in data or (pc.max(pc.binary_length(text)).as_py() or 0) > MAX_TEXT:
+        swallows_rows = pc.match_substring_regex(text, r"[\r\n](.*[,;\t|]\S){4}")
+        fault = f"{label} runs over other rows or past {MAX_TEXT} letters. Look for a quote that is left open."
+        overrun = pc.if_else(pc.or_(swallows_rows, pc.greater(pc.utf8_length(text), MAX_TEXT)), fault, NO_TEXT)
     if b"  " in data or b"\xc2\xa0" in data or (np.frombuffer(data, np.uint8) < 32).any():
         text = pc.utf8_trim_whitespace(pc.replace_substring_regex(text, r"[\x00-\x20\x{a0}]+", " "))
-    text = pc.if_else(pc.is_in(text, _UNKNOWN_NAMES), _NO_TEXT, text)
-    faults = None
-    if (pc.max(pc.binary_length(text)).as_py() or 0) > MAX_TEXT:
-        fault = f"{label} is longer than {MAX_TEXT} letters. Look for a quote that is left open."
-        faults = pc.if_else(pc.greater(pc.utf8_length(text), MAX_TEXT), fault, _NO_TEXT)
-    return each.tidy(text), faults
+    return each.tidy(pc.if_else(pc.is_in(text, _UNKNOWN_NAMES), NO_TEXT, text)), overrun
 
 
-def bytes_of(text: pa.Array) -> bytes:
-    """All of a column's text, run together."""
-    data = text.buffers()[2]
-    return data.to_pybytes() if data else b""
+def whole_numbers(text: pa.Array) -> pa.Array:
+    """A column of ids or classes that has a gap comes out of pandas as 12.0."""
+    return pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1") if b".0" in bytes_of(text) else text

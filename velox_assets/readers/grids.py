@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from velox_assets.errors import VeloxError
+from velox_assets.readers.cells import is_note
 
 HEAD_ROWS = 60
 """The header must be among this many rows at the top."""
@@ -121,7 +122,7 @@ class _Delimited:
         names = [str(index) for index in range(width)]
         # The last column is read too, since it swallows the rest of the file if its quote is left open.
         read = list(dict.fromkeys([*wanted, *range(len(header) - 1, width)]))
-        ragged: list[tuple[int, str]] = []
+        ragged: deque[tuple[int, str]] = deque()
 
         def keep(row: pyarrow.csv.InvalidRow) -> str:
             ragged.append((row.number, row.text))
@@ -147,8 +148,11 @@ class _Delimited:
                 )
                 # An empty batch at the end carries ragged rows that no batch came after.
                 for batch in itertools.chain(batches, [pa.RecordBatch.from_pylist([], batches.schema)]):
-                    odd = [(row, (_split(text, self.separator, 1) or [[]])[0]) for row, text in ragged]
-                    ragged.clear()
+                    odd: list[tuple[int, list[str]]] = []
+                    # Arrow parses ahead, so some ragged rows belong to later batches.
+                    while ragged and ragged[0][0] <= last_row + len(batch) + len(odd) + 1:
+                        row, text = ragged.popleft()
+                        odd.append((row, (_split(text, self.separator, 1) or [[]])[0]))
                     if not odd and not len(batch):
                         continue
                     rows = np.arange(last_row + 1, last_row + len(batch) + len(odd) + 1)
@@ -164,7 +168,9 @@ class _Delimited:
         except pa.ArrowException:
             raise UnreadableFile(_CUT_OFF.format(f"a quote is left open after row {last_row}")) from None
         if self._ends_mid_row(last_line, last_cells, len(header)):
-            raise UnreadableFile(_CUT_OFF.format(f"it ends in the middle of row {last_row}"))
+            raise UnreadableFile(
+                _CUT_OFF.format(f"it ends in the middle of row {last_row}, or a quote there is left open")
+            )
 
     def _block(
         self,
@@ -183,7 +189,7 @@ class _Delimited:
         return Block(rows, [batch[str(index)] for index in wanted], ragged)
 
     def _ends_mid_row(self, last_line: str, last_cells: Sequence[str], header_width: int) -> bool:
-        if last_line and len(last_cells) < header_width and not last_line.startswith("#"):
+        if last_line and len(last_cells) < header_width and not is_note(last_line.split(self.separator)):
             return True
         opened = last_line.rpartition(self.separator + '"')
         if opened[1] and '"' not in opened[2]:
@@ -234,9 +240,9 @@ class _Parquet:
 
         try:
             self._file = ParquetFile(path)
-        except (OSError, pa.ArrowException):
+            self.head = [self._file.schema_arrow.names]
+        except (OSError, UnicodeDecodeError, pa.ArrowException):
             raise UnreadableFile(_CUT_OFF.format("Parquet's index is missing")) from None
-        self.head = [self._file.schema_arrow.names]
 
     def blocks(self, header_index: int, wanted: Sequence[int]) -> Iterator[Block]:
         names = [self.head[header_index][index] for index in wanted]
@@ -244,9 +250,8 @@ class _Parquet:
         try:
             for batch in self._file.iter_batches(_BATCH_ROWS, columns=list(dict.fromkeys(names))):
                 rows = np.arange(first, first + len(batch))
+                batch.validate(full=True)
                 yield Block(rows, [batch[name].cast(pa.string()) for name in names])
                 first += len(batch)
-        except (OSError, KeyError, pa.ArrowException) as error:
-            raise UnreadableFile(
-                f"The Parquet file cannot be read as text and numbers ({error}). Export it again."
-            ) from None
+        except (OSError, KeyError, UnicodeDecodeError, pa.ArrowException):
+            raise UnreadableFile(_CUT_OFF.format("a column is not readable text, numbers or dates")) from None

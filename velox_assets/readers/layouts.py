@@ -145,7 +145,7 @@ def field_reader(layout: Layout, kind: Kind, tables: Sequence[Table], dates: Dat
     spellings = {
         name: {fold(written): meant for written, meant in pairs.items()} for name, pairs in layout.spellings.items()
     }
-    told = {(date_order, None): dates or layout.dates}
+    told: dict[tuple[Any, str | None], Any] = {(date_order, None): dates or layout.dates}
     return FieldReader(kind.fields, kind.schema, sources, columns, _constants(layout, kind), spellings, told)
 
 

@@ -85,7 +85,8 @@ with tallied as (
         count(*) filter (problem is null) as usable,
         count(*) filter (problem is null and outcome <> 'non_starter') as starters,
         count(*) filter (outcome is distinct from 'non_starter') as seen,
-        greatest(max(field_size), seen, max(position) + count(*) filter (outcome = 'non_finisher')) as field,
+        greatest(seen, max(position),
+            coalesce(max(field_size), max(position) + count(*) filter (outcome = 'non_finisher'))) as field,
         count(*) filter (problem is not null and prize is null and outcome is distinct from 'non_starter')
             as unread,
         max(position) filter (prize > 0) as last_paid,
@@ -186,6 +187,8 @@ def read_races(files: Sequence[ResultsFile], scratch: Path | None = None) -> Ite
         limits = {"memory_limit": _MEMORY, "temp_directory": folder, "preserve_insertion_order": "false"}
         with duckdb.connect(config={**limits}) as connection:
             connection.execute("set enable_progress_bar = false")
+            # Every join here has its small side on the right. Estimates would put all the rows in memory instead.
+            connection.execute("set disabled_optimizers = 'join_order,build_side_probe_side'")
             connection.register("unreadable", pa.table({"file_id": pa.array(unreadable, pa.int64())}))
             connection.read_parquet(str(parsed)).create_view("everything")
             connection.execute("create view parsed as from everything anti join unreadable using (file_id)")
@@ -197,7 +200,10 @@ def _parse(files: Sequence[ResultsFile], parsed: Path) -> dict[int, str]:
     unreadable = {}
     pending: list[pa.Table] = []
     pending_rows = 0
-    with ParquetWriter(parsed, RUNNERS) as writer, progress(None, "Reading", unit=" rows") as rows_read:
+    with (
+        ParquetWriter(parsed, RUNNERS, write_statistics=False) as writer,
+        progress(None, "Reading", unit=" rows") as rows_read,
+    ):
         for file in progress(files, "Reading", unit="file") if len(files) > 1 else files:
             try:
                 for runners in read_runners(file):

@@ -20,9 +20,9 @@ from velox_assets.readers.cells import (
     points_group_thousands,
 )
 from velox_assets.readers.countries import find_country, parse_country
-from velox_assets.readers.fields import Field, bytes_of
+from velox_assets.readers.fields import Field, whole_numbers
 from velox_assets.readers.layouts import Kind
-from velox_assets.readers.tables import header_key
+from velox_assets.readers.tables import UnreadableFile, bytes_of, header_key
 
 _BRACKET = re.compile(r" ?\(([A-Za-z.]{2,4})\)")
 _NOT_COUNTRIES = {"aw", "old", "new", "nh", "july", "turf", "dirt", "poly", "sand"}
@@ -30,6 +30,7 @@ _SUFFIX = r" ?\((?P<suffix>[A-Za-z]{2,3})\)$"
 _OFF_TIME = re.compile(r"(?:\d{4}-\d\d-\d\d[ t])?(\d{1,2})[:h](\d\d)(?::00(?:\.0+)?)? ?([ap]m)?")
 _RACE_NUMBER = re.compile(r"(?:race|r)? ?#?0*(\d+)(?:\.0+)?")
 _MAX_LABEL = 200
+_OLDEST_FILLY = 3
 
 
 def _race_day(text: str, order: DateOrder | None = None) -> dt.date:
@@ -91,11 +92,6 @@ def _suffixes(names: pa.Array) -> pa.Array:
     return pa.array(known, pa.string()).take(codes.indices)
 
 
-def _identifiers(text: pa.Array) -> pa.Array:
-    """A column of numbers that has a gap comes out of pandas as 12.0."""
-    return pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1") if b".0" in bytes_of(text) else text
-
-
 def _count_up_to(most: int) -> Callable[[str], int | None]:
     def parse(text: str) -> int | None:
         count = parse_count(text)
@@ -109,6 +105,19 @@ def _count_up_to(most: int) -> Callable[[str], int | None]:
 def parse_age(text: str) -> int | None:
     """From 3, 3yo or 3 years."""
     return _count_up_to(40)(re.sub(r" ?-?y[a-z./ -]*$", "", fold(text)))
+
+
+def settle_m_by_age(sex: pa.Array, age: pa.Array, rows: pa.Array) -> pa.Array:
+    """Where the other sexes leave M open, one that is too young to be a mare shows that it means male."""
+    undecided = pc.equal(sex, spellings.MALE_OR_MARE)
+    if not undecided.true_count:
+        return sex
+    if not pc.and_(undecided, pc.less_equal(age, _OLDEST_FILLY)).true_count:
+        raise UnreadableFile(
+            f'Row {rows.filter(undecided)[0]}: the sex "M" may be a mare or a male. '
+            "Write male and female, or give its meaning in a layout."
+        )
+    return pc.if_else(undecided, "male", sex)
 
 
 def _stake(text: str, points_group: bool | None = None) -> float:
@@ -134,7 +143,7 @@ _FIELDS = [
     Field("going", "outcome", spellings.outcome_in_going),
     Field("horse", "horse", tidy=_bare_names),
     Field("horse", "horse_suffix", tidy=_suffixes),
-    Field("horse_id", "source_id", tidy=_identifiers),
+    Field("horse_id", "source_id", tidy=whole_numbers),
     Field("sex", "sex", spellings.parse_sex, spellings.meaning_of_m),
     Field("birth_year", "birth_year", parse_year),
     Field("age", "age", parse_age),
@@ -142,7 +151,7 @@ _FIELDS = [
     *_text("sire", "dam"),
     Field("race_type", "is_flat", spellings.parse_is_flat),
     Field("race_name", "is_flat", spellings.flat_by_name),
-    Field("purse", "purse", _stake, points_group_thousands),
+    Field("purse", "purse", _stake, points_group_thousands, largest=True),
     Field("purse", "signed_currency", spellings.currency_of),
     Field("prize", "prize", _stake, points_group_thousands),
     Field("prize", "signed_currency", spellings.currency_of),
@@ -151,9 +160,10 @@ _FIELDS = [
     Field("distance_m", "distance_m", spellings.parse_distance_m),
     Field("distance_y", "distance_m", partial(spellings.parse_distance_m, unit_m=spellings.YARD_M)),
     Field("distance_f", "distance_m", partial(spellings.parse_distance_m, unit_m=spellings.FURLONG_M)),
-    *_text("race_class", "surface", "rail", "going", "jockey", "trainer", "gear", "running_positions"),
+    Field("race_class", "race_class", tidy=whole_numbers),
+    *_text("surface", "rail", "going", "jockey", "trainer", "gear", "running_positions"),
     Field("course", "surface", _course_surface),
-    Field("number", "number", tidy=_identifiers),
+    Field("number", "number", tidy=whole_numbers),
     Field("draw", "draw", _count_up_to(99)),
     Field("weight_lb", "weight_lb", spellings.parse_weight_lb),
     Field("weight_kg", "weight_lb", partial(spellings.parse_weight_lb, unit_kg=1.0)),

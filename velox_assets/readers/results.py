@@ -11,9 +11,11 @@ import pyarrow.compute as pc
 from velox_assets.readers.cells import DateOrder
 from velox_assets.readers.fields import FieldReader
 from velox_assets.readers.layouts import Layout, builtin_layouts, field_reader, open_with_layout
-from velox_assets.readers.result_fields import RESULTS
-from velox_assets.readers.tables import NO_ROWS, Reject, Table, UnreadableFile, open_table
+from velox_assets.readers.result_fields import RESULTS, settle_m_by_age
+from velox_assets.readers.tables import NO_ROWS, NO_TEXT, Reject, Table, UnreadableFile, open_table, shown
 
+MAX_REJECTS = 100_000
+"""Reading stops once a file has more rejects than this, and more than it has good rows."""
 RUNNERS = pa.schema(
     [
         *RESULTS.schema,
@@ -23,7 +25,6 @@ RUNNERS = pa.schema(
         ("problem", pa.string()),
     ]
 )
-_NO_PROBLEM = pa.scalar(None, pa.string())
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,18 @@ def read_runners(file: ResultsFile) -> Iterator[pa.Table]:
     if layout.join_on:
         races = _race_rows(tables[1], reader, layout.join_on)
         own["key"] = _key_index(table, layout.join_on)
-    empty = True
+    usable = rejected = 0
     for rows in table.batches(own):
-        if rows.rejects:
-            yield _unaligned(file.file_id, rows.rejects)
-        for cells in rows.cells.combine_chunks().to_batches():
-            if len(cells):
-                yield _runners(cells, reader, races, layout, file.file_id)
-        empty = empty and not rows.rejects and not len(rows.cells)
-    if empty:
+        batches = [cells for cells in rows.cells.combine_chunks().to_batches() if len(cells)]
+        parts = [_runners(cells, reader, races, layout, file.file_id) for cells in batches]
+        for runners in [*parts, _unaligned(file.file_id, rows.rejects)] if rows.rejects else parts:
+            bad = runners.filter(runners["problem"].is_valid())
+            usable, rejected = usable + len(runners) - len(bad), rejected + len(bad)
+            if len(bad) and rejected > max(usable, MAX_REJECTS):
+                example = f"such as row {bad['file_row'][0]}: {bad['problem'][0]}"
+                raise UnreadableFile(f"{rejected:,} of its first {usable + rejected:,} rows cannot be used, {example}")
+            yield runners
+    if not usable + rejected:
         raise UnreadableFile(NO_ROWS)
 
 
@@ -107,7 +111,7 @@ def _race_rows(table: Table, reader: FieldReader, join_on: str) -> pa.Table:
     races = races.filter(races["key"].is_valid()).combine_chunks()
     counts = races["key"].value_counts()
     if twice := counts.field("values").filter(pc.greater(counts.field("counts"), 1)).to_pylist():
-        raise UnreadableFile(f'Its file of races has two versions of {join_on} "{twice[0]}". Delete one.')
+        raise UnreadableFile(f'Its file of races has two versions of {join_on} "{shown(twice[0])}". Delete one.')
     return races
 
 
@@ -123,34 +127,35 @@ def _runners(
     typed, problems = reader.read(cells)
     if len(calls := reader.sources.get("running_positions", ())) > 1:
         typed["running_positions"] = _joined_calls([cells[name] for name in calls])
+    born = pc.coalesce(pc.year(typed["foaled"]), typed["birth_year"])
+    years = pc.subtract(pc.year(typed["date"]), born)
+    typed["sex"] = settle_m_by_age(typed["sex"], pc.coalesce(typed["age"], years), cells["row"])
     typed["is_flat"] = typed["is_flat"].fill_null(True)
     typed["race_key"] = pc.binary_join_element_wise(typed["course_key"], typed["race_key"], " ")
-    for failing, reason in [*faults, *_faults(typed, layout)]:
+    for failing, reason in [*faults, *_faults(typed, years, layout)]:
         if failing.true_count:
-            problems = pc.coalesce(problems, pc.if_else(failing, reason, _NO_PROBLEM))
+            problems = pc.coalesce(problems, pc.if_else(failing, reason, NO_TEXT))
     typed["source"] = pa.repeat(layout.source or layout.name, len(cells))
     typed |= {"file_id": pa.repeat(file_id, len(cells)), "file_row": cells["row"], "problem": problems}
     return pa.table([typed[name] for name in RUNNERS.names], schema=RUNNERS)
 
 
-def _faults(typed: dict[str, pa.Array], layout: Layout) -> Iterator[tuple[pa.Array, str]]:
+def _faults(typed: dict[str, pa.Array], years: pa.Array, layout: Layout) -> Iterator[tuple[pa.Array, str]]:
     """What can be wrong with a row whose every cell can be read."""
     for name in ("date", "country", "course", "race"):
         yield typed[name].is_null(), f"{layout.columns.get(name, [name])[0]} is empty. Every row needs it."
     yield typed["outcome"].is_null(), "The position is empty. Write the place, or a code such as PU or WV."
     nameless = pc.and_(typed["horse"].is_null(), typed["source_id"].is_null())
     yield pc.and_(nameless, pc.not_equal(typed["outcome"], "void")), "The horse has neither a name nor an id."
-    born = pc.coalesce(pc.year(typed["foaled"]), typed["birth_year"])
-    too_young = pc.greater_equal(born, pc.year(typed["date"]))
-    yield too_young, "The horse was born in or after the year of the race. Correct its birth or the date."
+    yield pc.less(years, 1), "The horse was born in or after the year of the race. Correct its birth or the date."
 
 
 def _joined_calls(calls: Sequence[pa.Array]) -> pa.Array:
     """Running positions that come as a column for each call."""
-    places = [pc.if_else(pc.utf8_is_digit(call), call, _NO_PROBLEM) for call in calls]
+    places = [pc.if_else(pc.utf8_is_digit(call), call, NO_TEXT) for call in calls]
     joined = pc.binary_join_element_wise(*places, " ", null_handling="replace")
     joined = pc.utf8_trim_whitespace(pc.replace_substring_regex(joined, " +", " "))
-    return pc.if_else(pc.equal(joined, ""), _NO_PROBLEM, joined)
+    return pc.if_else(pc.equal(joined, ""), NO_TEXT, joined)
 
 
 def _unaligned(file_id: int, rejects: Sequence[Reject]) -> pa.Table:

@@ -12,6 +12,7 @@ FURLONG_M = 201.168
 YARD_M = 0.9144
 POUND_KG = 0.45359237
 MAX_FIELD = 60
+MALE_OR_MARE = "m"
 
 _OUTCOMES = {
     code: outcome
@@ -26,8 +27,8 @@ _OUTCOMES = {
     }.items()
     for code in codes.split()
 }
-_PLACE = re.compile(r"(?:=|dh)? ?(\d{1,3})(?:\.0+)?\.?(?:st|nd|rd|th)? ?(?:=|\(?dh\)?|dht|dead heat)?")
-_FRACTIONS = {"⅛": " 1/8", "¼": " 1/4", "⅜": " 3/8", "½": " 1/2", "⅝": " 5/8", "¾": " 3/4", "⅞": " 7/8"}
+_PLACE = re.compile(r"(?:=|dh)? ?(\d{1,3})(?:[.,]0+)?\.?(?:st|nd|rd|th)? ?(?:=|\(?dh\)?|dht|dead heat)?")
+_FRACTIONS = {ord(sign): f" {eighths}/8" for eighths, sign in enumerate("⅛¼⅜½⅝¾⅞", 1)}
 _MIXED_NUMBER = re.compile(r"(?:(\d+)[ -]+)?(\d+)/([1-9]\d?)")
 _DISTANCE_PART = re.compile(r"([\d.,/ -]+)([a-z]+)\.?")
 _DISTANCE_UNITS_M = {
@@ -58,7 +59,7 @@ _SEXES = {
 }
 _NOT_FLAT = re.compile(r"hurdle|hdl|chase|steeple|jump|bumper|nh|national hunt|cross|harness|trot|trial")
 _JUMP_RACE_NAME = re.compile(
-    r"\bhurdle\b|steeple|\b(i?\.?n\.?h\.?|national hunt|pro.am\)?) flat\b|\bbumper\b|\bchase(?= *(\(|$))"
+    r"\bhurdle\b|steeple|\b(i?\.?n\.?h\.?|national hunt|pro.am\)?) flat\b|\bbumper\b|\bchase(?= *([()]|$))"
     r"|\b(handicap|novices|beginners|hunters?|maiden|veterans|mares)'? chase\b"
 )
 _CURRENCY_SIGNS = {
@@ -100,7 +101,7 @@ def _fraction(text: str) -> float:
 
 def parse_distance_m(text: str, unit_m: float = 1.0) -> float | None:
     """From 1400, 1,400m, 6.5f, 1m2½f, 1m 2f 110y or 1 1/16 miles. A bare number is in the given unit."""
-    text = fold(text.translate(str.maketrans(_FRACTIONS))).removeprefix("about ").removeprefix("abt ")
+    text = fold(text.translate(_FRACTIONS)).removeprefix("about ").removeprefix("abt ")
     parts = _DISTANCE_PART.findall(text)
     try:
         if not parts:
@@ -161,14 +162,14 @@ def parse_time_s(text: str) -> float | None:
     text = re.sub(r"^(\d{4}-\d\d-\d\d )?0?0:(?=\d\d:)", "", fold(text))
     if match := re.fullmatch(r"(\d{1,2})(?::|m ?|-|\.(?=\d+\.))(\d{1,2})(?:[.,:](\d+))? ?s?", text):
         return round(60 * int(match[1]) + float(f"{match[2]}.{match[3] or 0}"), 3) or None
-    if match := re.fullmatch(r"(\d+(?:[.,]\d+)?) ?(?:s|secs?)?", text):
+    if match := re.fullmatch(r"(\d+(?:[.,]\d+)?(?:e\+0?\d)?) ?(?:s|secs?)?", text):
         return parse_number(match[1]) or None
     raise ValueError("is not a time. Write it as 82.33 or 1:22.33")
 
 
 def parse_lengths(text: str) -> float | None:
     """A margin, from 2.75, 2-3/4, 2¾L, NOSE or SHD."""
-    text = fold(text.translate(str.maketrans(_FRACTIONS)))
+    text = fold(text.translate(_FRACTIONS))
     if text.startswith("+"):
         return 0.0  # first past the post, and then demoted
     if _code(text) in _SHORT_MARGINS:
@@ -183,15 +184,15 @@ def parse_sex(text: str, lone_m: str | None = None) -> str | None:
     """male or female; geldings are male. A colour may come first, as in "b.f." """
     word = _last_word(text)
     if word == "m" and lone_m is None:
-        raise Ambiguous("may be a mare or a male. Write male and female, or name the spelling in a layout")
+        raise Ambiguous("may be a mare or a male")
     if word in _SEXES or word in ("m", "u", "unk"):
         return lone_m if word == "m" else _SEXES.get(word)
     raise ValueError("is not a sex. Write male, female, colt, filly, gelding, horse or mare")
 
 
-def meaning_of_m(column: Iterable[str]) -> str | None:
+def meaning_of_m(column: Iterable[str]) -> str:
     """M is a mare where males are called colts and geldings."""
-    return "female" if {"c", "colt", "g", "gelding"} & set(map(_last_word, column)) else None
+    return "female" if {"c", "colt", "g", "gelding"} & set(map(_last_word, column)) else MALE_OR_MARE
 
 
 def _last_word(text: str) -> str:

@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from velox_assets.readers.cells import fold
+from velox_assets.readers.cells import fold, is_note
 from velox_assets.readers.grids import MAX_COLUMNS, Block, Grid, UnreadableFile, open_grids
 
-__all__ = ["Reject", "Rows", "Table", "UnreadableFile", "header_key", "open_table", "read_table"]
-
+NO_ROWS = "The file has a header but no rows. Download or export it again."
+NO_TEXT = pa.scalar(None, pa.string())
+_NOTHING = pa.scalar("")
 _TOTAL = r"^(grand |sub ?)?totals?:?$"
-_NOTE_WORDS = 4
 
 
 @dataclass(frozen=True, order=True)
@@ -57,13 +57,14 @@ class Table:
 
         Empty rows, notes, totals and repeats of the header are left out.
         """
-        wanted = list(columns.values())
+        # The first column is where a row of totals says what it is.
+        wanted = [*columns.values(), *{min(self.places.values())}.difference(columns.values())]
         for block in self.grid.blocks(self.header_index, wanted):
             mended, rejects = self._mend(block.ragged)
             if mended:
                 block = _merged(block, mended, wanted)
             cells = [_trimmed(column) for column in block.columns]
-            table = pa.table([pa.array(block.rows, pa.int64()), *cells], names=["row", *columns])
+            table = pa.table([pa.array(block.rows, pa.int64()), *cells[: len(columns)]], names=["row", *columns])
             is_data = self._is_data(cells, wanted)
             yield Rows(table if is_data.all() else table.filter(is_data), rejects)
 
@@ -86,7 +87,7 @@ class Table:
                     cells, rows[row + 1] = joined, []
             if _fits(cells, width):
                 mended[row] = cells
-            elif filled and not _is_note(filled):
+            elif filled and not is_note(filled):
                 count = f"The row has {len(cells)} cells and the header has {width}."
                 cure = "Put quotes round text that holds the separator, and keep empty cells."
                 rejects.append(Reject(row, f"{count} {cure}"))
@@ -105,7 +106,7 @@ class Table:
         names = {header_key(self.header[index]) for index in wanted}
         for at in np.flatnonzero(suspect.to_numpy(zero_copy_only=False) | (sparse & (filled <= 2))):
             values = [value for column in cells if (value := column[at].as_py())]
-            if len(cells) > 2 and _is_note(values):
+            if len(cells) > 2 and is_note(values):
                 is_data[at] = False
             elif suspect[at].as_py():
                 is_total = re.match(_TOTAL, cells[leftmost][at].as_py(), re.IGNORECASE)
@@ -127,11 +128,11 @@ def open_table(path: Path, known: Collection[str]) -> Table:
         if scores:
             named, filled, index = max(scores)
             candidates.append(((named, filled), -index, grid))
-    if not candidates or max(score for score, _, _ in candidates) == (0, 0):
+    if not candidates or not any(filled for (_, filled), _, _ in candidates):
         raise UnreadableFile("The file is empty. Download or export it again.")
     best, index, grid = max(candidates, key=lambda candidate: candidate[0])
-    alike = [f'"{other.sheet}"' for score, _, other in candidates if other.sheet and score == best]
-    if len(alike) > 1 and best[0]:
+    alike = [f'"{other.sheet}"' for score, _, other in candidates if other.sheet and score[0] > best[0] * 0.6]
+    if len(alike) > 1:
         raise UnreadableFile(f"Sheets {' and '.join(alike)} each hold a table. Save each as its own file.")
     header = grid.head[index]
     if len(header) > MAX_COLUMNS:
@@ -163,24 +164,26 @@ def read_table(path: Path, columns: Mapping[str, Sequence[str]], required: Colle
     return Rows(cells.select(["row", *columns]), [reject for rows in batches for reject in rows.rejects])
 
 
-NO_ROWS = "The file has a header but no rows. Download or export it again."
-
-
 def describe_header(table: Table) -> str:
     """The start of what was taken for the header, for a message."""
     names = ", ".join(name.strip() for name in table.header if name.strip())
-    names = "".join(letter if letter.isprintable() else "?" for letter in names[:121])
-    return f"Its header reads: {names[:120]}{'...' if len(names) > 120 else '.'}"
+    return f'Its header reads "{shown(names, 120)}".'
+
+
+def bytes_of(text: pa.Array) -> bytes:
+    """All of a column's text, run together. A look at it spares most columns a regular expression."""
+    data = text.buffers()[2]
+    return data.to_pybytes() if data else b""
+
+
+def shown(cell: str, letters: int = 60) -> str:
+    """Text as a message can quote it."""
+    text = "".join(letter if letter.isprintable() else " " for letter in cell[:letters])
+    return text + "..." * (len(cell) > letters)
 
 
 def _fits(cells: Sequence[str], width: int) -> bool:
     return len(cells) >= width and not any(cell.strip() for cell in cells[width:])
-
-
-def _is_note(filled: Sequence[str]) -> bool:
-    if filled[0].startswith("#") and not filled[0][1:].strip().isdigit():
-        return True
-    return len(filled) == 1 and len(filled[0].split()) >= _NOTE_WORDS
 
 
 def _merged(block: Block, mended: Mapping[int, Sequence[str]], wanted: Sequence[int]) -> Block:
@@ -194,14 +197,10 @@ def _merged(block: Block, mended: Mapping[int, Sequence[str]], wanted: Sequence[
 
 
 def _trimmed(column: pa.Array) -> pa.Array:
-    data = column.buffers()[2]
     # Arrow takes a quote that follows a space for part of the text.
-    if data and b' "' in data.to_pybytes():
+    if b' "' in bytes_of(column):
         quoted = pc.match_substring_regex(column, r'^ +".*"$')
         bare = pc.replace_substring(pc.replace_substring_regex(column, r'^ +"(.*)"$', r"\1"), '""', '"')
         column = pc.if_else(quoted, bare, column)
     column = pc.utf8_trim_whitespace(column)
-    return pc.if_else(pc.equal(column, _NOTHING), _NULL, column)
-
-
-_NOTHING, _NULL = pa.scalar(""), pa.scalar(None, pa.string())
+    return pc.if_else(pc.equal(column, _NOTHING), NO_TEXT, column)

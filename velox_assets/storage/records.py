@@ -2,15 +2,21 @@
 
 import datetime as dt
 import json
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from psycopg2.extras import execute_values
 
 from velox_assets.errors import VeloxError
+from velox_assets.progress import progress
 from velox_assets.storage.database import Database
 from velox_assets.storage.intake import QueuedFile, set_status
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _RACE = "date, country, race_key"
 _IN_FLIGHT = "select file_id from landing.files where status in ('landed', 'accepted')"
@@ -31,6 +37,11 @@ def _same_race(one: str, other: str) -> str:
     return " and ".join(f"{one}.{name} = {other}.{name}" for name in _RACE.split(", "))
 
 
+def _within(races: str) -> str:
+    """Lets the index on dates spare a small correction a pass over every result."""
+    return f"held.date between (select min(date) from ({races}) r) and (select max(date) from ({races}) r)"
+
+
 def clear_landing(cursor: Any, kind: str, tables: Sequence[str]) -> None:
     """Drop the rows of files that are published or set aside, and what a killed run left of waiting ones."""
     cursor.execute(f"{_IN_FLIGHT} and kind = %s limit 1", [kind])
@@ -42,6 +53,25 @@ def clear_landing(cursor: Any, kind: str, tables: Sequence[str]) -> None:
            where file_id in (select file_id from landing.files where kind = %s and status = 'waiting')""",
         [kind],
     )
+
+
+def land_results(db: Database, batches: Iterable["pa.RecordBatch"], rows: int) -> None:
+    """Two batches go in at a time, so that making, encoding and storing them overlap."""
+    import pyarrow as pa
+
+    def store(batch: pa.RecordBatch) -> int:
+        given = [name for name in batch.schema.names if batch[name].null_count < len(batch)]
+        db.append("landing.results", pa.table(batch.select(given)))
+        return len(batch)
+
+    with ThreadPoolExecutor(2) as pool, progress(None, "Storing", total=rows, unit=" rows") as bar:
+        running: deque[Future[int]] = deque()
+        for batch in batches:
+            if len(running) == 2:
+                bar.update(running.popleft().result())
+            running.append(pool.submit(store, batch))
+        for future in running:
+            bar.update(future.result())
 
 
 def accepted_span(db: Database) -> tuple[dt.date | None, dt.date | None]:
@@ -68,6 +98,8 @@ def publish_results(db: Database, files: Sequence[QueuedFile]) -> Published:
         set_status(db, ids["files"], "waiting")
         raise VeloxError("The database stopped while results were coming in. Run `velox update` to read them again.")
     with db.transaction() as cursor:
+        # These joins are all in bulk, on tables whose statistics are out of date by design.
+        cursor.execute("set local enable_nestloop = off; set local jit = off")
         # Most races are new, and go in together. The others go in one version at a time.
         cursor.execute(
             f"""create temp table later on commit drop as
@@ -103,7 +135,8 @@ def _publish_version(cursor: Any, version: int) -> int:
         f"""create temp table changed as
             select later.*, later.source = held.source and least(later.runners, held.runners) > 0 as continues
             from later join records.races held using ({_RACE})
-            where version = %s and later.digest <> held.digest""",
+            where version = %s and (later.digest <> held.digest or later.field_size > held.field_size
+                or coalesce(later.purse, held.purse) is distinct from held.purse)""",
         [version],
     )
     if changed := cursor.rowcount:
@@ -115,8 +148,8 @@ def _publish_version(cursor: Any, version: int) -> int:
                     select {_RACE} from changed
                     join landing.results landed using (file_id, {_RACE})
                     join records.results held using ({_RACE})
-                    where landed.position = held.position or landed.source_id = held.source_id
-                        or lower(landed.horse) = lower(held.horse))"""
+                    where {_within("table changed")} and (landed.position = held.position
+                        or landed.source_id = held.source_id or lower(landed.horse) = lower(held.horse)))"""
         )
         _retire(cursor, f"select {_RACE}, file_id as replaced_by from changed where not continues")
         # A source that gives no purses does not take away one that is known.
@@ -141,8 +174,9 @@ def _publish_version(cursor: Any, version: int) -> int:
                 update records.results held
                 set purse = race.purse, currency = race.currency, field_size = race.field_size
                 from changed join records.races race using ({_RACE})
-                where {_same_race("held", "race")} and (held.purse, held.currency, held.field_size)
-                    is distinct from (race.purse, race.currency, race.field_size)"""
+                where {_same_race("held", "race")} and {_within("table changed")}
+                    and (held.purse, held.currency, held.field_size) is distinct from
+                        (race.purse, race.currency, race.field_size)"""
         )
     cursor.execute("drop table changed")
     return int(changed)
@@ -151,7 +185,8 @@ def _publish_version(cursor: Any, version: int) -> int:
 def _retire(cursor: Any, races: str) -> None:
     cursor.execute(
         f"""with retired as (
-                delete from records.results held using ({races}) race where {_same_race("held", "race")}
+                delete from records.results held using ({races}) race
+                where {_same_race("held", "race")} and {_within(races)}
                 returning held.*, race.replaced_by
             )
             insert into records.replaced_results select *, now() from retired"""

@@ -1,6 +1,8 @@
 """Race results: landed, audited, then published by month."""
 
-from collections.abc import Iterator, Sequence
+import shutil
+import warnings
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -10,7 +12,7 @@ from velox_assets.defs.calendar import MONTHS, month_of
 from velox_assets.defs.gatekeeping import suite_check
 from velox_assets.defs.resources import HomeResource
 from velox_assets.defs.stages import Work, fingerprint
-from velox_assets.progress import progress, say
+from velox_assets.progress import say
 from velox_assets.storage import records
 from velox_assets.storage.home import Home
 from velox_assets.storage.intake import QueuedFile, queued_files, set_aside, set_status
@@ -18,11 +20,11 @@ from velox_assets.storage.store import original_key
 from velox_expectations import results as expectations
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from velox_assets.readers.results import ResultsFile
 
 KIND = "results"
+
+warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)
 
 
 @dg.asset(group_name="records", kinds={"duckdb", "postgres"})
@@ -35,9 +37,11 @@ def landed_results(home: HomeResource) -> dg.MaterializeResult:
     waiting = queued_files(home.db, KIND, "waiting")
     refused = {file.file_id: file.options["refused"] for file in waiting if "refused" in file.options}
     files = [_results_file(home, file) for file in waiting if file.file_id not in refused]
-    with read_races(files, home.folder("scratch")) as races:
+    # One run holds the home at a time, so anything here was left by one that was killed.
+    shutil.rmtree(home.folder("landing"))
+    with read_races(files, home.folder("landing")) as races:
         rows = races.count()
-        home.db.append("landing.results", _with_progress(races.results(), rows))
+        records.land_results(home.db, races.results(), rows)
         home.db.append("landing.races", races.races())
         home.db.append("landing.rejects", races.rejects())
         home.db.append("landing.result_profiles", races.profiles())
@@ -89,15 +93,3 @@ def _results_file(home: Home, file: QueuedFile) -> "ResultsFile":
         dates=file.options.get("dates"),
         races=races and home.store.local_path(original_key(races)),
     )
-
-
-def _with_progress(stream: "pa.RecordBatchReader", rows: int) -> "pa.RecordBatchReader":
-    import pyarrow as pa
-
-    def batches() -> "Iterator[pa.RecordBatch]":
-        with progress(None, "Storing", total=rows, unit=" rows") as bar:
-            for batch in stream:
-                yield batch
-                bar.update(len(batch))
-
-    return pa.RecordBatchReader.from_batches(stream.schema, batches())

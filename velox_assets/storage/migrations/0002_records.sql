@@ -44,7 +44,7 @@ create table records.results (
     file_row integer not null,
     loaded_at timestamptz not null default now()
 );
-create index on records.results using brin (date);
+create index on records.results using brin (date) with (autosummarize = on);
 
 -- Earlier versions of corrected races.
 create table records.replaced_results (
