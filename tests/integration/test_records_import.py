@@ -123,8 +123,10 @@ def test_two_files_are_joined_by_a_users_layout(velox, write):
     runners = write("runners.csv", "id,place,name", "a,1,Ash", "b,1,Birch", "z,1,Cedar")
     races = write("races.csv", "id,day,track,no", "b,2020-03-14,Fenwick,2", "a,2020-03-14,Fenwick,1")
     assert "two files" in velox("import", "results", runners, "--layout", layout, status=1).stderr
+    assert "two files" in velox("import", "results", races, "--layout", layout, status=1).stderr
     assert "row 4: The file of races" in velox("import", "results", races, runners, "--layout", layout, status=3).stderr
     assert held(velox) == [("1", 1, "Ash"), ("2", 1, "Birch")]
+    assert [row["row"] for row in velox.table("rejects")] == [4]
 
 
 def test_rows_left_by_a_killed_run_are_not_counted_twice(velox, write):

@@ -75,7 +75,8 @@ select * exclude (dispute) replace (coalesce(problem, dispute) as problem)
 from distinct_rows left join disputes using (file_id, file_row);
 """
 
-# A rejected row still ran, so it counts in the field. Prizes add up to the purse only when none is missing:
+# A rejected row still ran, so it counts in the field. Scratchings leave a few stalls empty, but never half.
+# Prizes add up to the purse only when none is missing:
 # either every starter is there, or every place down to one that went unpaid.
 _RACES = f"""
 create table races as
@@ -85,8 +86,9 @@ with tallied as (
         count(*) filter (problem is null) as usable,
         count(*) filter (problem is null and outcome <> 'non_starter') as starters,
         count(*) filter (outcome is distinct from 'non_starter') as seen,
-        greatest(seen, max(position),
-            coalesce(max(field_size), max(position) + count(*) filter (outcome = 'non_finisher'))) as field,
+        case when max(draw) > 2 * count(*) then max(draw) end as stalls,
+        max(position) + count(*) filter (outcome = 'non_finisher') as by_place,
+        greatest(seen, max(position), coalesce(max(field_size), greatest(stalls, by_place))) as field,
         count(*) filter (problem is not null and prize is null and outcome is distinct from 'non_starter')
             as unread,
         max(position) filter (prize > 0) as last_paid,

@@ -289,7 +289,7 @@ def standing_rejects(db: Database, *, everything: bool) -> list[Any]:
                select *, exists (
                    select from landing.files again
                    where again.status = 'published' and again.file_id > files.file_id
-                       and (again.path = files.path or again.sha256 = files.sha256)
+                       and (again.path = files.path or files.sha256 in (again.sha256, again.options ->> 'races'))
                ) as superseded
                from landing.files where file_id in (select file_id from landing.rejects)
            )

@@ -62,6 +62,11 @@ def test_missing_rows_show_in_the_field_size(read):
     assert read(f"{HEADER},field_size", *race("1,Ash,12"))["field_size"] == [12]
 
 
+def test_a_wide_draw_shows_a_large_field_but_a_few_empty_stalls_do_not(read):
+    assert read(f"{HEADER},draw", *race("1,Ash,11", "2,Birch,4"))["field_size"] == [11, 11]
+    assert read(f"{HEADER},draw", *race("1,Ash,5", "2,Birch,4", "3,Cedar,1"))["field_size"] == [3, 3, 3]
+
+
 def test_a_repeat_is_rejected_only_where_it_contradicts(read):
     got = read(f"{HEADER},odds", *race("1,Ash,", "1,Ash,4.5", "1,Ash,4.5", "2,Birch,3", "3,Birch,3"))
     assert list(zip(got["horse"], got["position"], got["odds"], strict=True)) == [("Ash", 1, 4.5), ("Birch", 2, 3)]
