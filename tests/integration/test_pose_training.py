@@ -66,6 +66,7 @@ def test_points_land_on_unseen_horses_in_either_direction_at_any_resolution(trac
     assert directions == {True, False}
 
 
+@pytest.mark.filterwarnings("ignore:serializing objects with pickle")
 def test_a_project_trains_a_new_model_and_the_old_ones_features_stay(velox, folder, tracker, tmp_path):
     images = tmp_path / "labeled-data" / "ring"
     images.mkdir(parents=True)
