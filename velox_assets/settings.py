@@ -58,6 +58,8 @@ _SECTIONS = {"ratings": RatingRules, "labels": LabelRules, "training": TrainingR
 def load_settings(*, demo: bool = False, home: Path | None = None) -> Settings:
     """Settings from VELOX_HOME and its velox.toml. The demo is a home of its own inside that folder."""
     os.environ.update(_QUIET_DEPENDENCIES)
+    # Threads that spin while they wait make torch many times slower when anything else wants a core.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     root = Path(home or os.environ.get("VELOX_HOME") or platformdirs.user_data_dir("velox"))
     root = root.expanduser().resolve()
     if demo or os.environ.get("VELOX_DEMO") == "1":

@@ -35,7 +35,8 @@ def sqlalchemy_url(home: Home, schema: str) -> str:
     parts = home.db.parts()
     login = f"{quote(parts.pop('user', ''), safe='')}:{quote(parts.pop('password', ''), safe='')}"
     name = quote(parts.pop("dbname", ""), safe="")
-    parts["options"] = f"{parts.get('options', '')} -csearch_path={schema}".strip()
+    # Dagster stores times with no zone, and reads them back as UTC.
+    parts["options"] = f"{parts.get('options', '')} -csearch_path={schema} -ctimezone=UTC".strip()
     return f"postgresql+psycopg2://{login}@/{name}?{urlencode(parts, quote_via=quote)}"
 
 
@@ -56,5 +57,7 @@ def open_instance(home: Home) -> Iterator["dg.DagsterInstance"]:
     # On first use Dagster creates its tables, which two commands must not do at once.
     with home.db.lock("migration"):
         instance = dg.DagsterInstance.from_config(str(dagster_folder(home)))
+    # Otherwise each event opens a connection of its own, which takes longer than storing it.
+    instance.optimize_for_webserver(statement_timeout=0, pool_recycle=3600, max_overflow=20)
     with instance:
         yield instance

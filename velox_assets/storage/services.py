@@ -18,6 +18,12 @@ from velox_assets.storage.server import LOOPBACK, free_port
 DAGSTER, DAEMON, MLFLOW = "dagster", "daemon", "mlflow"
 _HEALTH_PATHS = {DAGSTER: "/server_info", MLFLOW: "/health"}
 _START_LIMIT_S = 300
+# These serve language models. They cost memory, and would reach for the network.
+_MLFLOW_EXTRAS_OFF = {
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    "MLFLOW_ENABLE_AI_GATEWAY": "false",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+}
 
 
 @dataclass(frozen=True)
@@ -93,7 +99,7 @@ def _launch(home: Home, name: str) -> Service:
         artifacts = ["--artifacts-destination", home.store.local_path(ARTIFACTS).as_uri()]
         command = [installed_program("mlflow"), "server", *address, *artifacts, "--workers", "1"]
         variables["MLFLOW_BACKEND_STORE_URI"] = sqlalchemy_url(home, "mlflow")
-        variables["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
+        variables |= _MLFLOW_EXTRAS_OFF
 
     folder = home.folder("services")
     with (folder / f"{name}.log").open("w") as log:
