@@ -6,12 +6,21 @@ import math
 from velox_ml.evaluation.review import Review
 
 SIMULATED = "Trained and tested on simulated horses. These figures say nothing of skill on real ones."
+_MEASURES = {
+    "auc": ("AUC within sale days", ".2f"),
+    "auc_later_crop": ("AUC on the last settled crop, trained on earlier ones", ".2f"),
+    "auc_price_alone": ("AUC of sale price alone", ".2f"),
+    "precision_top5": ("Elite among the top 5%", ".0%"),
+    "lift_top5": ("Lift in the top 5%", ".1f"),
+    "brier": ("Brier score", ".4f"),
+    "calibration_error": ("Calibration error", ".1%"),
+}
 
 
 def model_card(record: Review, base_models: list[str], *, elite: int, provisional: bool, simulated: bool) -> str:
     def figure(name: str, form: str = ".2f") -> str:
         value, low, high = (record.metrics.get(name + end, math.nan) for end in ("", "_low", "_high"))
-        span = "" if math.isnan(low) else f" ({low:{form}} to {high:{form}})"
+        span = "" if math.isnan(low) else f" (95% interval {low:{form}} to {high:{form}})"
         return "" if math.isnan(value) else f"{value:{form}}{span}"
 
     lines = [
@@ -20,21 +29,16 @@ def model_card(record: Review, base_models: list[str], *, elite: int, provisiona
         f"Tested on {record.tested_on}: {figure('tested_horses', '.0f')} horses, "
         f"{figure('tested_elite', '.0f')} of them elite.",
         "",
-        "| Measure | Value (95% interval) |",
-        "|---|---|",
-        f"| AUC within sale days | {figure('auc')} |",
-        f"| AUC on the last settled crop, from earlier ones | {figure('auc_later_crop')} |",
-        f"| AUC of sale price alone | {figure('auc_price_alone')} |",
-        f"| Elite among the top 5% | {figure('precision_top5', '.0%')} |",
-        f"| Lift in the top 5% | {figure('lift_top5', '.1f')} |",
-        f"| Brier score | {figure('brier', '.4f')} |",
-        f"| Calibration error | {figure('calibration_error', '.1%')} |",
+        *(f"- {title}: {shown}" for name, (title, form) in _MEASURES.items() if (shown := figure(name, form))),
         "",
-        "| Base model | AUC | With the global head alone | Sensitivity | Specificity |",
-        "|---|---|---|---|---|",
+        "Base models:",
+        "",
         *(
-            f"| {name.replace('_', ' ')} | {figure(f'{name}/auc')} | {figure(f'{name}/auc_global_head')} "
-            f"| {figure(f'{name}/sensitivity', '.0%')} | {figure(f'{name}/specificity', '.0%')} |"
+            f"- {name.replace('_', ' ')}: AUC {figure(f'{name}/auc')}, or {figure(f'{name}/auc_global_head')} with the "
+            f"global head alone; sensitivity {figure(f'{name}/sensitivity', '.0%')}, "
+            f"specificity {figure(f'{name}/specificity', '.0%')}"
+            if figure(f"{name}/auc")
+            else f"- {name.replace('_', ' ')}: too few horses to tell"
             for name in base_models
         ),
     ]

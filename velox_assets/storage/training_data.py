@@ -36,7 +36,7 @@ def load_training_data(home: Home, provenance: Provenance) -> TrainingData:
            order by filmed.horse_id""",
         [provenance.predictor],
     )
-    takes = [list(ids) for ids in table.pop("walk_ids")]
+    takes = [ids.split() for ids in table.pop("walk_ids")]
     horses = Population(**{name: table[name].to_numpy() for name in table})
     return TrainingData(provenance, horses, takes, load_views(home, provenance.pose_model, takes))
 

@@ -1,5 +1,5 @@
 with filmed_lots as (
-    select lots.sale, lots.hip, array_agg(walks.walk_id order by walks.walk_id) as walk_ids, min(walks.taken) as taken
+    select lots.sale, lots.hip, string_agg(walks.walk_id, ' ' order by walks.walk_id) as walk_ids, min(walks.taken) as taken
     from {{ ref('lot_outcomes') }} as lots
     join {{ ref('stg_walks') }} as walks using (sale, hip)
     -- A horse filmed after it has raced may be filmed because of how it raced.

@@ -15,7 +15,7 @@ models:
       - {name: elite, data_type: boolean}
       - {name: may_train, data_type: boolean}
       - {name: held_out, data_type: boolean}
-      - {name: walk_ids, data_type: "text[]"}
+      - {name: walk_ids, data_type: text, description: "Its takes, with spaces between."}
 
 unit_tests:
   - name: a_horse_counts_once_and_only_walks_before_its_debut

@@ -1,0 +1,40 @@
+"""Real walks paired at random with real careers. There is nothing to learn, and the gate must see that."""
+
+import numpy as np
+import pandas as pd
+
+# The one crop whose seasons at two, three and four all end within the New Zealand files.
+CROP = 2015
+
+
+def test_training_runs_to_its_end_and_the_gate_refuses(velox, shared, tmp_path):
+    velox("import", "results", shared / "results/new_zealand_2018_2021.tar.gz")
+    velox("update")
+    table = pd.DataFrame(velox.table("models", "table", "pedigree"))
+    assert table["label"].value_counts()["elite"] == table["label"].value_counts()["non_elite"] > 100
+
+    rng = np.random.default_rng(0)
+    videos = sorted((shared / "walk/auburn").glob("*.mp4"))
+    tracks = [
+        path for path in sorted((shared / "tracks/auburn").iterdir()) if path.stem not in {v.stem for v in videos}
+    ]
+    horses = pd.DataFrame(velox.table("ratings")).query("birth_year == @CROP and label.notna()")
+    # Far more elite horses than a sale has, so that the refusal rests on the test and not on their count.
+    elite = horses.query("label == 'elite'").head(45)
+    others = horses.query("label == 'non_elite'").sample(len(videos) + len(tracks) - len(elite), random_state=rng)
+    parents = velox.home.db.frame("select distinct on (horse) horse, sire, dam from records.results order by horse")
+    lots = pd.concat([elite, others]).merge(parents, on="horse").sample(frac=1, random_state=rng)
+    lots = lots.assign(hip=np.arange(1, len(lots) + 1), file=[path.name for path in (*videos, *tracks)], fps=15)
+    lots[["hip", "sex", "sire", "dam"]].to_csv(tmp_path / "catalogue.csv", index=False)
+    lots[["file", "hip", "fps"]].to_csv(tmp_path / "manifest.csv", index=False)
+
+    sale = ["--sale", "rehearsal"]
+    velox("import", "catalogue", tmp_path / "catalogue.csv", *sale, "--date", "2017-01-30", "--born", CROP)
+    walks = [shared / "walk/auburn", *tracks, "--manifest", tmp_path / "manifest.csv", "--taken", "2017-01-30"]
+    velox("import", "media", *walks, *sale)
+    assert "did not beat chance" in velox("update").stderr
+
+    assert [(row["version"], row["alias"]) for row in velox.table("models", "list")] == [(1, None)]
+    assert {row["probability"] for row in velox.table("shortlist", "rehearsal")} == {None}
+    assert "did not beat chance" in velox("shortlist", "rehearsal").stderr
+    assert "Nothing to do" in velox("update").stderr
