@@ -77,6 +77,14 @@ def test_ratings_and_countries_have_their_columns(velox):
     ]
 
 
+def test_a_setting_for_a_country_with_no_results_is_pointed_out(velox):
+    settings = velox.folder / "velox.toml"
+    settings.write_text("[ratings]\nweights = { America = 2 }\n")
+    said = velox("countries").stderr
+    settings.unlink()
+    assert "velox.toml names AMERICA, with no results. The countries are USA." in said
+
+
 def test_a_career_adds_up_to_its_rating(velox):
     horse = max(velox.table("ratings"), key=lambda row: row["starts"])
     races = pd.DataFrame(velox.table("horse", horse["horse"].upper()))

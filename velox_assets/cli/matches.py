@@ -74,6 +74,11 @@ def merge(horse_id: str, other_horse_id: str) -> None:
 @click.argument("horse_id")
 def link(sale: str, hip: str, horse_id: str) -> None:
     """A lot became this horse, though the records do not show it."""
+    from velox_assets.readers.cells import normalise_hip
     from velox_assets.storage.ratings_matches import link_lot
 
-    say(f"Linked as match {link_lot(open_home().db, sale, hip.lstrip('0').upper(), horse_id)}. {_NEXT}")
+    try:
+        hip = normalise_hip(hip)
+    except ValueError as error:
+        raise click.BadParameter(f"{hip} {error}.", param_hint="HIP") from None
+    say(f"Linked as match {link_lot(open_home().db, sale, hip, horse_id)}. {_NEXT}")

@@ -36,7 +36,7 @@ def ratings(top: int | None, output_format: str) -> None:
         return
     for note in published.unlabelled_notes(home.db, home.settings.labels):
         say(note)
-    for note in published.country_notes(home.db, home.settings.ratings.min_travellers):
+    for note in published.country_notes(home.db, home.settings.ratings):
         say(note)
 
 
@@ -52,7 +52,7 @@ def countries(seasons: bool, output_format: str) -> None:
     read = published.season_rows if seasons else published.country_rows
     rows = read(home.db) if published.is_published(home.db) else []
     print_table(columns, rows, output_format)
-    for note in published.country_notes(home.db, home.settings.ratings.min_travellers) if rows else [_NOT_YET]:
+    for note in published.country_notes(home.db, home.settings.ratings) if rows else [_NOT_YET]:
         say(note)
 
 

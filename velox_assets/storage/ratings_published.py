@@ -11,6 +11,7 @@ from velox_assets.storage.ratings import FLAT_START
 from velox_ml.identity.names import name_key
 from velox_ml.models.rules import LabelRules
 from velox_ml.ratings.purses import RACES_SQL, spread_sql
+from velox_ml.ratings.rules import RatingRules
 from velox_ml.ratings.seasons import BIRTH_YEAR_SQL, SEASON_SQL, season_name
 
 RATING_COLUMNS = (
@@ -165,7 +166,7 @@ def unlabelled_notes(db: Database, labels: LabelRules) -> Iterator[str]:
         yield f"  {sum(row.horses for row in rest):,} unlabelled for {len(rest)} other reasons."
 
 
-def country_notes(db: Database, min_travellers: int) -> Iterator[str]:
+def country_notes(db: Database, rules: RatingRules) -> Iterator[str]:
     """The seasons that are not whole and the countries that have no weight, each with its cure."""
     partial = [row for row in season_rows(db) if not row.whole]
     for country, group in groupby(partial, lambda row: row.country):
@@ -179,9 +180,12 @@ def country_notes(db: Database, min_travellers: int) -> Iterator[str]:
             "Only a whole season gives labels. Import the rest of its results or, if these are all, "
             f"write {example} under [ratings] in velox.toml."
         )
-    if unweighted := [row.country for row in country_rows(db) if row.weight is None]:
+    weights = {row.country: row.weight for row in country_rows(db)}
+    if strangers := sorted((rules.weights.keys() | rules.whole_seasons.keys()) - weights.keys()):
+        yield f"velox.toml names {', '.join(strangers)}, with no results. The countries are {', '.join(weights)}."
+    if unweighted := [country for country, weight in weights.items() if weight is None]:
         yield (
-            f"No weight for {', '.join(unweighted)}: fewer than {min_travellers} travellers between whole "
+            f"No weight for {', '.join(unweighted)}: fewer than {rules.min_travellers} travellers between whole "
             "seasons tie each to the reference country. To set one, write "
             f"weights = {{ {unweighted[0]} = 0.8 }} under [ratings] in velox.toml."
         )

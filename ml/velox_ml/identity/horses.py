@@ -27,7 +27,7 @@ _PAIRS = " union ".join(
     for block in _BLOCKS
 )
 
-# Later sightings never change what a horse is called by: its id comes from its first.
+# An id comes from a horse's earliest sightings, so that it holds as results are added.
 _HORSES = f"""
     with alone as (
         select horse_no from sightings group by all having count(*) = 1
