@@ -133,6 +133,19 @@ def test_a_withdrawn_lot_leaves_the_shortlist_and_earlier_scores_are_kept(demo, 
     assert len(demo.table("--demo", "models", "list")) == 1
 
 
+def test_a_real_horse_gets_no_probability_from_simulated_ones(demo, shared, tmp_path):
+    files = [*sorted((shared / "tracks/auburn").iterdir())[:30], *sorted((shared / "walk/auburn").iterdir())[:4]]
+    hips = {stem: hip for hip, stem in enumerate(dict.fromkeys(file.stem for file in files), 1)}
+    pd.DataFrame({"hip": hips.values(), "file": hips.keys(), "dam": hips.keys()}).to_csv(
+        tmp_path / "lots.csv", index=False
+    )
+    demo("--demo", "import", "catalogue", tmp_path / "lots.csv", "--sale", "real", "--date", "2021-04-01")
+    demo("--demo", "import", "media", *files, "--sale", "real", "--manifest", tmp_path / "lots.csv", "--fps", 15)
+    demo("--demo", "update")
+    assert sum(walk["usable"] for walk in demo.table("--demo", "walks", "real")) > 25
+    assert {lot["probability"] for lot in demo.table("--demo", "shortlist", "real")} == {None}
+
+
 def test_a_challenger_that_knows_less_leaves_the_champion_in_place(demo):
     before = shortlist(demo)
     (demo.folder / "demo/velox.toml").write_text("[labels]\nclass_size = 3\n")

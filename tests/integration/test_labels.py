@@ -22,6 +22,10 @@ def rated(new_velox, tmp_path_factory):
         yield velox
 
 
+def files_in_store(velox):
+    return {path for path in (velox.folder / "store").rglob("*") if path.is_file()}
+
+
 def test_dbts_unit_tests_pass(rated):
     done = run_dbt(prepare_project(rated.home), "test", "--select", "test_type:unit", "--target-path", "unit")
     assert "PASS=7 WARN=0 ERROR=0" in done.stdout, done.stdout
@@ -41,10 +45,11 @@ def test_the_table_is_the_elite_and_as_many_of_the_worst_less_the_holdout(rated)
 
 
 def test_a_file_that_fails_its_suite_changes_nothing(rated, tmp_path):
-    before = rated.table("ratings")
+    before, stored = rated.table("ratings"), files_in_store(rated)
     rated.results.head(300).assign(birth_year=1960).to_csv(tmp_path / "implausible.csv", index=False)
     assert "implausible.csv" in rated("import", "results", tmp_path / "implausible.csv", status=1).stderr
     assert "Nothing to do" in rated("update").stderr
+    assert files_in_store(rated) == stored
     assert rated.table("ratings") == before
 
 

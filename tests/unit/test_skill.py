@@ -70,13 +70,15 @@ def test_the_logistic_fit_agrees_with_scikit_learn():
         ({"elite": 50}, False, True),
         ({"settled_elite": 25}, False, True),
         ({"recipe": "b"}, False, True),
+        ({"pose_model": "b"}, False, False),
+        ({"pose_model": "b"}, True, True),
         ({"training_table": "b"}, True, False),
         ({"month": dt.date(2026, 4, 1)}, True, False),
         ({"training_table": "b", "month": dt.date(2026, 4, 1)}, True, True),
     ],
 )
 def test_a_refused_predictor_waits_for_growth_and_a_champion_for_the_next_month(change, has_champion, due):
-    same = {"elite": 40, "settled_elite": 20, "recipe": "a", "training_table": "a"}
+    same = {"elite": 40, "settled_elite": 20, "recipe": "a", "training_table": "a", "pose_model": "a"}
     last = SimpleNamespace(**same, verdict="judged", as_of=dt.date(2026, 3, 9))
     now = SimpleNamespace(**same | {"month": dt.date(2026, 3, 1)} | change)
     assert is_due(now, last, has_champion, retry_growth=0.25) is due

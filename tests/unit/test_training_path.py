@@ -13,10 +13,11 @@ from velox_ml.evaluation.splits import unseen
 from velox_ml.models.base import cross_fit
 from velox_ml.models.bundle import Bundle
 from velox_ml.models.packing import pack, unpack
-from velox_ml.models.population import pool_takes
+from velox_ml.models.population import one_take_each
 from velox_ml.models.rules import TrainingRules
 from velox_ml.stacking.calibration import calibrate
 from velox_ml.stacking.stack import cross_fit_stack
+from velox_ml.video.features import WalkFeatures
 
 RULES = TrainingRules(clusters=2)
 
@@ -31,6 +32,11 @@ def fit(horses, views):
     curves = calibrate(unseen(stacked.scores, splits), horses, seed=0)
     bundle = Bundle(clusters, {name: each.model for name, each in fits.items()}, stacked.stack, curves, "test", None)
     return bundle, stacked.scores, fits
+
+
+def chances_of(bundle, views, takes=None):
+    walks = WalkFeatures([str(row) for row in range(len(views["a"]))], views)
+    return bundle.chances(walks, takes or [[walk_id] for walk_id in walks.walk_ids])
 
 
 def judge(horses, views):
@@ -52,7 +58,7 @@ def test_probabilities_match_the_truth_on_new_horses():
     bundle = fit(horses, views)[0]
     _, new_views, trace = archive(4000, 0.7, seed=2)
     truth = 0.6 * norm.sf(ELITE_ABOVE, loc=0.7 * trace, scale=np.sqrt(1 - 0.7**2))
-    chances = bundle.chances(new_views)
+    chances = chances_of(bundle, new_views)
     assert chances.probability.mean() == pytest.approx(0.6 * 0.06, abs=0.006)
     assert np.corrcoef(chances.probability, truth)[0, 1] > 0.85
     assert (chances.low < chances.probability).all()
@@ -89,7 +95,7 @@ def test_the_holdout_changes_nothing_in_the_bundle():
     flipped = dataclasses.replace(horses, elite=np.where(horses.held_out, 1 - horses.elite, horses.elite))
     moved = {name: np.where(horses.held_out[:, None], values + 5, values) for name, values in views.items()}
     before, after = fit(horses, views)[0], fit(flipped, moved)[0]
-    np.testing.assert_allclose(after.chances(views).probability, before.chances(views).probability)
+    np.testing.assert_allclose(chances_of(after, views).probability, chances_of(before, views).probability)
 
 
 def test_a_folds_scores_do_not_depend_on_its_own_labels():
@@ -121,19 +127,19 @@ def test_an_archive_with_no_settled_crop_trains_and_is_refused():
     assert "tested on 0 elite horses" in verdict.reason
 
 
-def test_a_missing_or_foreign_clip_gets_no_probability_and_a_packed_bundle_scores_the_same():
+def test_a_foreign_take_is_left_out_and_a_packed_bundle_scores_the_same():
     horses, views, _ = archive(800, 0.8, seed=10)
     bundle = fit(horses, views)[0]
-    lots = {name: values[:3].copy() for name, values in views.items()}
-    lots["scene"][1] += 50
-    for values in lots.values():
-        values[2] = np.nan
-    probability = unpack(Bundle, pack(bundle)).chances(lots).probability
-    assert np.isnan(probability).tolist() == [False, True, True]
-    assert probability[0] == bundle.chances(lots).probability[0]
+    walks = {name: values[:3].copy() for name, values in views.items()}
+    walks["scene"][1] += 50
+    walks["scene"][2], walks["a"][2] = np.nan, 50
+    takes = [["0"], ["0", "1"], ["1"], ["2"], [], ["unusable"]]
+    probability = chances_of(unpack(Bundle, pack(bundle)), walks, takes).probability
+    assert np.isnan(probability).tolist() == [False, False, True, True, True, True]
+    assert probability[0] == probability[1] == chances_of(bundle, walks).probability[0]
 
 
-def test_takes_are_averaged_over_those_that_have_the_view():
-    views = {"video": np.array([[1.0], [np.nan], [5.0]])}
-    pooled = pool_takes(views, ["x", "y", "z"], [["x", "y", "z"], ["y"], [], ["unusable", "z"]])
-    np.testing.assert_array_equal(pooled["video"][:, 0], [3, np.nan, np.nan, 5])
+def test_a_horse_trains_once_on_a_take_with_video_if_it_has_one():
+    views = {"scene": np.array([[1.0], [np.nan], [5.0]]), "tracks": np.array([[10.0], [20.0], [30.0]])}
+    chosen = one_take_each(WalkFeatures(["x", "y", "z"], views), [["y", "z", "x"], ["y"], [], ["unusable", "x"]])
+    np.testing.assert_array_equal(chosen["tracks"][:, 0], [30, 20, np.nan, 10])

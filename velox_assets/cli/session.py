@@ -45,12 +45,13 @@ def open_runner(home: "Home", *, intake_only: bool = False) -> Iterator["Runner"
 
 def import_files(home: "Home", kind: str, offers: Sequence["Offer"], stages: Collection[str]) -> int:
     """Queue files, run the stages that take them in, say what became of them, and give the exit status."""
-    from velox_assets.storage.intake import queue_files
+    from velox_assets.storage.intake import discard_set_aside, queue_files
 
     with open_runner(home, intake_only=True) as runner:
         known = {row.file_id for row in home.db.rows("select file_id from landing.files where status = 'published'")}
         file_ids = queue_files(home, kind, offers)
         runner.run_due(stages)
+        discard_set_aside(home, file_ids)
     rejects = home.db.rows(
         """select path, "row", reason, count(*) over () as total
            from landing.rejects join landing.files using (file_id)

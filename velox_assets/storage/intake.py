@@ -69,6 +69,17 @@ def queue_files(home: Home, kind: str, offers: Sequence[Offer]) -> list[int]:
     return [row.file_id for row in queued]
 
 
+def discard_set_aside(home: Home, file_ids: Sequence[int]) -> None:
+    """Drop the copies of those files that were set aside. The user still has them, and may import them again."""
+    unused = home.db.rows(
+        """select sha256 from landing.files group by sha256
+           having bool_and(status = 'set_aside') and bool_or(file_id = any(%s))""",
+        [list(file_ids)],
+    )
+    for row in unused:
+        home.store.remove(original_key(row.sha256))
+
+
 def queued_files(db: Database, kind: str, *statuses: Status) -> list[QueuedFile]:
     """The files of a kind that have one of the statuses, oldest first."""
     rows = db.rows(

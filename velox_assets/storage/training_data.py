@@ -8,7 +8,8 @@ import numpy as np
 from velox_assets.storage.home import Home
 from velox_assets.storage.media import load_walk_features
 from velox_assets.storage.registry import Provenance
-from velox_ml.models.population import Population, pool_takes
+from velox_ml.models.population import Population, one_take_each
+from velox_ml.video.features import WalkFeatures
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,9 @@ class TrainingData:
     views: dict[str, np.ndarray]
 
 
-def load_views(home: Home, pose_model: str | None, takes: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:
-    """Each view's embeddings, a row per list of takes."""
-    features = load_walk_features(home, pose_model, [walk_id for ids in takes for walk_id in ids])
-    return pool_takes(features.views, features.walk_ids, takes)
+def load_takes(home: Home, pose_model: str | None, takes: Sequence[Sequence[str]]) -> WalkFeatures:
+    """The features of every take of some horses."""
+    return load_walk_features(home, pose_model, [walk_id for own in takes for walk_id in own])
 
 
 def load_training_data(home: Home, provenance: Provenance) -> TrainingData:
@@ -38,7 +38,7 @@ def load_training_data(home: Home, provenance: Provenance) -> TrainingData:
     )
     takes = [ids.split() for ids in table.pop("walk_ids")]
     horses = Population(**{name: table[name].to_numpy() for name in table})
-    return TrainingData(provenance, horses, takes, load_views(home, provenance.pose_model, takes))
+    return TrainingData(provenance, horses, takes, one_take_each(load_takes(home, provenance.pose_model, takes), takes))
 
 
 def keep_snapshot(home: Home, provenance: Provenance) -> None:

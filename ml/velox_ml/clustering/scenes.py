@@ -5,8 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 _CLIPS_PER_CLUSTER = 30
-# A clip is foreign at this many times the distance from a centre that almost no training clip exceeds.
-_FOREIGN = 1.5
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,12 @@ def fit_clusters(embeddings: np.ndarray, count: int, seed: int) -> Clusters:
     count = min(count, len(filmed) // _CLIPS_PER_CLUSTER)
     centres = KMeans(count, n_init=3, random_state=seed).fit(filmed).cluster_centers_
     nearest = _distances(filmed, centres).min(axis=1)
-    return Clusters(centres, np.array([_FOREIGN * np.quantile(nearest, 0.99)]))
+    return Clusters(centres, reach_of(nearest))
+
+
+def reach_of(distances: np.ndarray) -> np.ndarray:
+    """From training walks' distances to their centres, the one past which a walk is unlike them all."""
+    return np.array([1.5 * np.quantile(distances, 0.99) if len(distances) >= _CLIPS_PER_CLUSTER else np.inf])
 
 
 def _distances(embeddings: np.ndarray, centres: np.ndarray) -> np.ndarray:

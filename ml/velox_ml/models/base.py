@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from velox_ml.clustering.scenes import reach_of
 from velox_ml.evaluation.splits import Split, deal_folds
 from velox_ml.models.logistic import fit_logistic, sigmoid
 
@@ -20,6 +21,12 @@ class Projection:
 
     cluster_means: np.ndarray
     axes: np.ndarray
+    spread: np.ndarray
+    reach: np.ndarray
+
+    def foreign(self, embeddings: np.ndarray, cluster: np.ndarray) -> np.ndarray:
+        """Which walks are unlike any that it was fitted on. A linear head would score them wildly."""
+        return np.linalg.norm((embeddings - self.cluster_means[cluster]) / self.spread, axis=1) > self.reach[0]
 
     def apply(self, embeddings: np.ndarray, cluster: np.ndarray) -> np.ndarray:
         return (embeddings - self.cluster_means[cluster]) @ self.axes
@@ -62,7 +69,7 @@ def fit_projection(embeddings: np.ndarray, cluster: np.ndarray, clusters: int) -
     width = embeddings.shape[1]
     count = min(_COMPONENTS, len(embeddings) // _WALKS_PER_COMPONENT, width)
     if count == 0:
-        return Projection(np.zeros((clusters, width)), np.zeros((width, 0)))
+        return Projection(np.zeros((clusters, width)), np.zeros((width, 0)), np.ones(width), np.array([np.inf]))
     means = np.array([embeddings[cluster == c if (cluster == c).any() else ...].mean(axis=0) for c in range(clusters)])
     centred = embeddings - means[cluster]
     # The floor keeps a channel that barely varies in training from being blown up later.
@@ -72,7 +79,9 @@ def fit_projection(embeddings: np.ndarray, cluster: np.ndarray, clusters: int) -
     # Half whitened: the big axes are mostly coat and light, and the smallest mostly noise.
     deviation = sizes / np.sqrt(len(centred)) + 1e-9
     scale = np.sqrt(deviation * deviation.mean())
-    return Projection(means, axes.T / spread[:, None] / scale)
+    return Projection(
+        means, axes.T / spread[:, None] / scale, spread, reach_of(np.linalg.norm(centred / spread, axis=1))
+    )
 
 
 def cross_fit(

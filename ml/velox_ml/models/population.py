@@ -1,6 +1,6 @@
 """The horses that a predictor learns from and is judged on, one row each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from velox_ml.evaluation.splits import Split, deal_folds, make_splits
 from velox_ml.models.base import Examples
 from velox_ml.models.rules import TrainingRules
+from velox_ml.video.features import SCENE, WalkFeatures
 
 
 @dataclass(frozen=True)
@@ -41,17 +42,17 @@ class Population:
         return make_splits(fold, self.may_train, self.held_out, self.crop, self.judged)
 
 
-def pool_takes(
-    views: Mapping[str, np.ndarray], walk_ids: Sequence[str], takes: Sequence[Sequence[str]]
-) -> dict[str, np.ndarray]:
-    """A row per horse: the mean over those of its takes that have the view, or NaN where none has."""
-    row_of = {walk_id: row for row, walk_id in enumerate(walk_ids)}
-    rows = [[row_of[walk_id] for walk_id in ids if walk_id in row_of] for ids in takes]
-    pooled = {}
-    for name, view in views.items():
-        present = ~np.isnan(view[:, 0])
-        pooled[name] = np.full((len(takes), view.shape[1]), np.nan, dtype=np.float32)
-        for horse, own in enumerate(rows):
-            if chosen := [row for row in own if present[row]]:
-                pooled[name][horse] = view[chosen].mean(axis=0)
-    return pooled
+def one_take_each(walks: WalkFeatures, takes: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:
+    """Each view with a row per horse, from its first take that has a video, or else its first.
+
+    Takes are not averaged, since the mean of two settings belongs to no cluster.
+    """
+    row_of = {walk_id: row for row, walk_id in enumerate(walks.walk_ids)}
+    # The added last row stands for a horse with no usable take.
+    views = {
+        name: np.vstack([view, np.full((1, view.shape[1]), np.nan, view.dtype)]) for name, view in walks.views.items()
+    }
+    no_video = np.isnan(views[SCENE][:, 0])
+    usable = ([row_of[take] for take in own if take in row_of] for own in takes)
+    rows = [min(own, key=lambda row: no_video[row], default=-1) for own in usable]
+    return {name: view[rows] for name, view in views.items()}

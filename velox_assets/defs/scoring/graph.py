@@ -10,7 +10,7 @@ from velox_assets.defs.stages import Stage, Work, fingerprint
 from velox_assets.progress import progress
 from velox_assets.storage.home import Home
 from velox_assets.storage.scores import add_scoring, lots_to_score, scoring_due
-from velox_assets.storage.training_data import load_views
+from velox_assets.storage.training_data import load_takes
 from velox_ml.models.bundle import Bundle
 from velox_ml.models.packing import unpack
 
@@ -24,7 +24,8 @@ def scores(home: HomeResource) -> dg.MaterializeResult:
     bundle = unpack(Bundle, home.store.read(due.champion.bundle_key))
     for sale in progress(due.inputs, "Scoring sales", unit="sale"):
         lots = lots_to_score(home.db, due, sale)
-        chances = bundle.chances(load_views(home, due.pose_model, [lot.walk_ids for lot in lots]))
+        takes = [lot.walk_ids for lot in lots]
+        chances = bundle.chances(load_takes(home, due.pose_model, takes), takes)
         figures = zip(chances.probability, chances.low, chances.high, strict=True)
         rows = [
             (lot.hip, lot.sire, lot.dam, lot.sex, *map(_known, own), " ".join(lot.walk_ids))

@@ -14,7 +14,7 @@ from velox_assets.progress import say
 from velox_assets.reports.model_card import calibration_plot, model_card
 from velox_assets.storage.home import Home
 from velox_assets.storage.registry import BUNDLE_FILE, Registry
-from velox_assets.storage.training_data import TrainingData, load_views
+from velox_assets.storage.training_data import TrainingData, load_takes
 from velox_assets.storage.versions import champion_of
 from velox_ml.clustering.scenes import Clusters
 from velox_ml.evaluation.gate import Verdict, beats_chance, no_worse
@@ -87,7 +87,7 @@ def _against_champion(home: Home, data: TrainingData, challenger: Bundle) -> Ver
     rows = np.flatnonzero(data.horses.judged & data.horses.held_out)
     takes = [data.walk_ids[row] for row in rows]
     bundles = (challenger, unpack(Bundle, home.store.read(holder.bundle_key)))
-    scores = [bundle.scores(load_views(home, bundle.pose_model, takes)) for bundle in bundles]
+    scores = [bundle.scores(load_takes(home, bundle.pose_model, takes), takes) for bundle in bundles]
     both = ~np.isnan(scores).any(axis=0)
     new, old = (Trial(score, data.horses.elite[rows], data.horses.sale_day[rows]).of(both) for score in scores)
     return no_worse(new, old, home.settings.training)

@@ -1,5 +1,6 @@
 """When a predictor is trained."""
 
+from dataclasses import replace
 from typing import Any
 
 from velox_assets.defs.stages import Work, fingerprint
@@ -16,11 +17,17 @@ def provenance_now(home: Home) -> Provenance:
     table = home.db.rows(
         """select count(*) filter (where elite) as elite, coalesce(bool_or(provisional), true) as provisional,
                   coalesce(md5(string_agg(horse_id || elite, ',' order by horse_id)), '') as horses,
-                  (select count(*) from published.filmed_horses where elite and settled) as settled_elite
+                  (select count(*) from published.filmed_horses where elite and settled) as settled_elite,
+                  exists (
+                      select from published.filmed_horses join records.walks using (sale, hip)
+                      where keypoints_sha256 is null
+                  ) as tracked
            from published.training_table where predictor = %s""",
         [BIOMECHANICS],
     )[0]
     pose_model = pose_model_in_use(home)
+    # Neither another seed nor a pose model that no training walk needs may buy another try at the gate.
+    recipe = (home.settings.labels, replace(home.settings.training, seed=0), EXTRACTOR, table.tracked and pose_model)
     return Provenance(
         predictor=BIOMECHANICS,
         as_of=str(published_date(home.db)),
@@ -28,7 +35,7 @@ def provenance_now(home: Home) -> Provenance:
         settled_elite=table.settled_elite,
         provisional=table.provisional,
         simulated=home.settings.demo,
-        recipe=fingerprint(home.settings.labels, home.settings.training, EXTRACTOR, pose_model),
+        recipe=fingerprint(*recipe),
         training_table=fingerprint(table.horses, table.settled_elite),
         extractor=EXTRACTOR,
         pose_model=pose_model,
@@ -53,4 +60,5 @@ def is_due(now: Provenance, last: Any, has_champion: bool, retry_growth: float) 
     counts = ((now.elite, last.elite), (now.settled_elite, last.settled_elite))
     if any(count > before and count >= before * (1 + retry_growth) for count, before in counts):
         return True
-    return has_champion and last.as_of < now.month and last.training_table != now.training_table
+    new_month = last.as_of < now.month and last.training_table != now.training_table
+    return has_champion and (new_month or last.pose_model != now.pose_model)
