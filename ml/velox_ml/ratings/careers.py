@@ -13,18 +13,17 @@ DISTANCE_CATEGORIES = ("5-7f", "6-8f", "8-10f", "10f+")
 # A season counts if it is whole and its country has a weight above 0. The others are used only for a
 # horse with none that counts, so that a few days' results from elsewhere never move a label.
 _RATINGS = f"""
-    with countries as (
-        select country, weight, (row_number() over (order by country))::int as country_no from weights
-    ),
-    seasons as not materialized (
+    -- Views, unlike common table expressions, are not copied when they are read twice.
+    create view countries as
+        select country, weight, (row_number() over (order by country))::int as country_no from weights;
+    create view seasons as
         select horse_no, country_no, starts, first_start, last_start, total_distance_m, measured_starts, weight,
             case when index is not null then paid_starts else 0 end as paid, paid_starts * index as total,
             whole and paid > 0 as sound
         from indices
         join (select country, season, whole, weight, country_no from coverage join countries using (country))
-            using (country, season)
-    ),
-    raced as (
+            using (country, season);
+    with raced as (
         select horse_no, sum(starts)::int as starts, min(first_start) as first_start, max(last_start) as last_start,
             sum(total_distance_m) / sum(measured_starts) as avg_distance_m,
             min(country_no) as some_country, max(country_no) > some_country as travelled,

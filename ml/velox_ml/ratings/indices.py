@@ -38,10 +38,8 @@ _SPELLS = """
 _INDICES = """
     create macro leaning(money, base, horses, wider) as coalesce(
         least(horses / {min_horses}, 1) * money / base + (1 - least(horses / {min_horses}, 1)) * wider, wider);
-    with described as (
-        select spells.*, sex, birth_year from spells join horses using (horse_no)
-    ),
-    totals as (
+    create view described as select spells.*, sex, birth_year from spells join horses using (horse_no);
+    with totals as (
         select country, season, sex, birth_year, sum(money) as money, count(money) as horses,
             sum(paid_starts) as starts
         from described group by all
@@ -74,7 +72,7 @@ _INDICES = """
     select d.* exclude (sex, birth_year), {basis} as cohort_money,
         money / paid_starts / per_start as index_per_start, {earned} / {basis} as index
     from described d
-    join cohorts c on (c.country, c.season) = (d.country, d.season)
+    join cohorts c on c.country = d.country and c.season = d.season
         and c.sex = coalesce(d.sex, '') and c.birth_year = coalesce(d.birth_year, 0)"""
 
 
