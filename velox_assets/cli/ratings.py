@@ -68,7 +68,9 @@ def lots(sale: str, output_format: str) -> None:
     if any(row.doubtful is None for row in rows):
         say("`velox update` will look for these lots' careers.")
         return
-    say(f"{sum(row.starts is not None for row in rows):,} of {len(rows):,} lots are linked to a career.")
+    linked = sum(row.starts is not None for row in rows)
+    unlinked_share = 1 - linked / max(len(rows), 1)
+    say(f"{linked:,} of {len(rows):,} lots are linked to a career; {unlinked_share:.1%} are unlinked.")
     if doubtful := sum(row.doubtful for row in rows):
         say(f"{doubtful:,} more may be: settle them with `velox matches list`.")
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from velox_assets.errors import VeloxError
 from velox_assets.storage.database import Database
 from velox_assets.storage.ratings import FLAT_START
+from velox_assets.storage.sales import require_sale
 from velox_ml.identity.names import name_key
 from velox_ml.models.rules import LabelRules
 from velox_ml.ratings.purses import RACES_SQL, spread_sql
@@ -100,10 +100,7 @@ def season_rows(db: Database) -> list[Any]:
 
 def lot_rows(db: Database, sale: str) -> list[Any]:
     """A sale's lots in catalogue order, with `doubtful` last. Careers show once they are published."""
-    if not db.value("select true from records.sales where sale = %s", [sale]):
-        sales = ", ".join(row.sale for row in db.rows("select sale from records.sales order by date"))
-        cure = f"The sales are: {sales}." if sales else "`velox import catalogue` brings one in."
-        raise VeloxError(f"There is no sale named {sale}. {cure}")
+    require_sale(db, sale)
     careers = "select null::text as hip, null as horse, null::int as starts, null as rating, null as doubtful"
     if is_published(db):
         careers = """select hip, horse, starts, rating, doubtful
