@@ -4,7 +4,8 @@
 
 Each import is the real command on an empty home whose database is already running, from one CSV file in
 Velox's layout. Memory is the command's peak; PostgreSQL's own is set by its buffers. A small file then
-corrects one race of the large world. The exit status is 1 if a target is missed.
+corrects one race, and the commands that follow an import are timed too.
+The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -28,6 +29,9 @@ MAX_SECONDS, MAX_GB, MAX_GROWTH = 180, 8, 12
 class Cost:
     seconds: float
     peak_gb: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.peak_gb:.1f} GB"
 
 
 def write_world(folder: Path, starts: int) -> int:
@@ -72,15 +76,16 @@ def measure(starts: int) -> Cost:
         try:
             cost = velox(home, "import", "results", folder / "world.csv")
             correction = velox(home, "import", "results", folder / "correction.csv")
+            later = [
+                arguments.split() for arguments in ("update", "update", "ratings --top 100", "ratings --format csv")
+            ]
+            then = [f"`{' '.join(arguments)}` {velox(home, *arguments)}" for arguments in later]
             held = Home(load_settings(home=home)).db.value("select count(*) from records.results")
         finally:
             velox(home, "down")
     if held != rows:
         sys.exit(f"{rows:,} rows were written, and {held:,} are held")
-    print(
-        f"{rows:>12,} simulated starts: {cost.seconds:6.1f} s, {cost.peak_gb:4.1f} GB; "
-        f"then a corrected race: {correction.seconds:.1f} s"
-    )
+    print(f"{rows:>12,} simulated starts: {cost}; then a corrected race: {correction.seconds:.1f} s; {'; '.join(then)}")
     return cost
 
 

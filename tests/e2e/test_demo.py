@@ -97,7 +97,8 @@ def test_the_browser_shows_the_lineage_and_the_model(demo):
         page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", lambda route: route.abort())
         expect.set_options(timeout=90_000)
         page.goto(f"{state['dagster_url']}/assets/labels?view=checks")
-        expect(page.get_by_text("only_eligible_horses_are_labelled").first).to_be_visible()
+        expect(page.get_by_text("only_eligible_horses_are_labelled").first).to_be_attached()
+        expect(page.get_by_text("Succeeded").first).to_be_visible()
         page.goto(f"{state['dagster_url']}/assets/training_data?view=lineage&lineageScope=upstream&lineageDepth=20")
         for asset in ("landed_results", "season_indices", "training_table", "walk_features"):
             expect(page.get_by_text(asset, exact=True).first).to_be_attached()
@@ -146,9 +147,13 @@ def test_a_real_horse_gets_no_probability_from_simulated_ones(demo, shared, tmp_
     assert {lot["probability"] for lot in demo.table("--demo", "shortlist", "real")} == {None}
 
 
-def test_a_challenger_that_knows_less_leaves_the_champion_in_place(demo):
-    before = shortlist(demo)
-    (demo.folder / "demo/velox.toml").write_text("[labels]\nclass_size = 3\n")
+def test_a_challenger_scores_only_once_the_gate_lets_it_through(demo):
+    before, settings = shortlist(demo), demo.folder / "demo/velox.toml"
+    settings.write_text("[training]\nclusters = 2\ngate_margin_auc = -0.3\n")
     assert "version 2 is not promoted" in demo("--demo", "update").stderr
-    assert [row["alias"] for row in demo.table("--demo", "models", "list")] == ["champion", None]
     pd.testing.assert_frame_equal(shortlist(demo), before)
+
+    settings.write_text("[training]\nclusters = 2\ngate_margin_auc = 0.3\n")
+    demo("--demo", "update")
+    assert [row["alias"] for row in demo.table("--demo", "models", "list")] == [None, None, "champion"]
+    assert set(shortlist(demo)["model_version"].dropna()) == {3}

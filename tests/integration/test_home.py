@@ -1,5 +1,7 @@
 import json
+import select
 import shutil
+import socket
 import stat
 
 import psutil
@@ -51,13 +53,22 @@ def test_status_starts_nothing_and_says_what_to_do_first(velox):
     assert "velox update" in state["why_no_champion"]
 
 
-def test_a_server_of_the_users_own_holds_everything(velox, new_velox):
+@pytest.fixture
+def no_network():
+    """Sends a command's web requests to a listener of ours, and fails if any arrives."""
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        address = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        yield {"https_proxy": address, "http_proxy": address, "no_proxy": ""}
+        assert not select.select([proxy], [], [], 0)[0], "the command reached for the network"
+
+
+def test_a_server_of_the_users_own_holds_everything_and_an_update_needs_no_network(velox, new_velox, no_network):
     server = velox.home.db
     server.execute("create role buyer login password 'p@ss/word 1'")
     server.execute("create database stud owner buyer")
     url = f"postgresql://buyer:p%40ss%2Fword%201@127.0.0.1:{server.parts()['port']}/stud"
     with new_velox() as buyer:
-        said = buyer.process("update", env={"VELOX_DATABASE_URL": url}).stderr
+        said = buyer.process("update", env={"VELOX_DATABASE_URL": url, **no_network}).stderr
         assert "0 horses" in said
         assert not (buyer.folder / "postgres").exists()
         files = [path for path in buyer.folder.rglob("*") if path.is_file()]

@@ -119,6 +119,7 @@ def test_an_archive_of_keypoint_files_alone_trains():
     record, verdict = judge(horses, views)
     assert verdict.passed
     assert np.isnan(record.metrics["b/auc"])
+    assert np.isnan(chances_of(fit(horses, views)[0], views).probability).mean() < 0.01
 
 
 def test_an_archive_with_no_settled_crop_trains_and_is_refused():
@@ -130,12 +131,13 @@ def test_an_archive_with_no_settled_crop_trains_and_is_refused():
 def test_a_foreign_take_is_left_out_and_a_packed_bundle_scores_the_same():
     horses, views, _ = archive(800, 0.8, seed=10)
     bundle = fit(horses, views)[0]
-    walks = {name: values[:3].copy() for name, values in views.items()}
+    walks = {name: values[:4].copy() for name, values in views.items()}
     walks["scene"][1] += 50
-    walks["scene"][2], walks["a"][2] = np.nan, 50
-    takes = [["0"], ["0", "1"], ["1"], ["2"], [], ["unusable"]]
+    walks["a"][2] += 50
+    walks["scene"][3] = np.nan
+    takes = [["0"], ["0", "1"], ["1"], ["2"], ["3"], [], ["unusable"]]
     probability = chances_of(unpack(Bundle, pack(bundle)), walks, takes).probability
-    assert np.isnan(probability).tolist() == [False, False, True, True, True, True]
+    assert np.isnan(probability).tolist() == [False, False, True, True, True, True, True]
     assert probability[0] == probability[1] == chances_of(bundle, walks).probability[0]
 
 

@@ -29,6 +29,8 @@ class LazyGroup(click.Group):
             return super().invoke(ctx)
         except VeloxError as error:
             raise click.ClickException(str(error)) from error
+        except KeyboardInterrupt:
+            raise click.ClickException("Stopped. Nothing is lost: run the command again to carry on.") from None
 
 
 @click.group(

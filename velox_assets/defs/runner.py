@@ -14,6 +14,7 @@ from velox_assets.storage.home import Home
 
 # Failures are reported by the runner, in the user's terms; Dagster's UI has every event.
 _SILENT = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+_INTERRUPTIONS = ("KeyboardInterrupt", "DagsterExecutionInterruptedError")
 
 
 @dataclass
@@ -85,6 +86,8 @@ def _problems(result: dg.ExecuteInProcessResult) -> list[str]:
             continue
         while error.cause and error.cls_name != VeloxError.__name__:
             error = error.cause
+        if error.cls_name in _INTERRUPTIONS:
+            raise KeyboardInterrupt
         if error.cls_name == VeloxError.__name__:
             problems.append(error.message.split(": ", 1)[-1].strip())
         else:

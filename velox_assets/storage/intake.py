@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import click
 from psycopg2.extras import execute_values
 
 from velox_assets.errors import VeloxError
@@ -52,7 +53,9 @@ def queue_files(home: Home, kind: str, offers: Sequence[Offer]) -> list[int]:
         except OSError as error:
             raise VeloxError(f"{offer.source} cannot be copied in: {error.strerror}. Nothing was imported.") from None
         options = json.dumps(offer.options, sort_keys=True, default=str)
-        entries.setdefault((sha256, options), (kind, offer.name or str(offer.source), sha256, options))
+        entries.setdefault(
+            (sha256, options), (kind, click.format_filename(offer.name or offer.source), sha256, options)
+        )
     with home.db.transaction() as cursor:
         queued = execute_values(
             cursor,

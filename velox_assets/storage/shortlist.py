@@ -4,9 +4,9 @@ import datetime as dt
 from dataclasses import dataclass
 from typing import Any
 
-from velox_assets.errors import VeloxError
 from velox_assets.storage.home import Home
 from velox_assets.storage.publishing import is_current
+from velox_assets.storage.sales import require_sale
 from velox_assets.storage.scores import last_scoring, scoring_due
 from velox_assets.storage.versions import BIOMECHANICS, champion_of, why_no_champion
 
@@ -60,10 +60,7 @@ def read_shortlist(
     as_of: dt.date | None = None,
 ) -> Shortlist:
     """Ranks are places in the whole sale, whatever is filtered out. A lot with no price passes `max_price`."""
-    sales = [row.sale for row in home.db.rows("select sale from records.sales order by date desc, sale")]
-    if sale not in sales:
-        known = f"The sales are: {', '.join(sales)}." if sales else "Import its catalogue first."
-        raise VeloxError(f"There is no sale named {sale!r}. {known}")
+    require_sale(home.db, sale)
     scoring = last_scoring(home.db, sale, as_of)
     parameters = {
         "sale": sale,
@@ -102,7 +99,7 @@ def _scoring_notes(home: Home, scoring: Any) -> list[str]:
     if facts.learned_here:
         notes.append("The model learned from this sale's own horses, so these figures are hindsight.")
     if facts.foreign_clips:
-        notes.append(f"{facts.foreign_clips} lots have no probability because their clips are unlike any in training.")
+        notes.append(f"{facts.foreign_clips} lots have no probability because their walks are unlike any in training.")
     return notes
 
 

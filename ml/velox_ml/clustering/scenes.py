@@ -12,6 +12,8 @@ class Clusters:
     centres: np.ndarray
     reach: np.ndarray
     """One number: the distance from the nearest centre past which a clip is unlike any in training."""
+    needs_video: bool
+    """Training had videos, and too few walks without one to say what those are worth."""
 
     @property
     def count(self) -> int:
@@ -28,20 +30,22 @@ class Clusters:
         """The reject verdict: which clips are unlike all that the clusters were fitted on."""
         if not len(self.centres):
             return np.zeros(len(embeddings), dtype=bool)
-        return _distances(embeddings, self.centres).min(axis=1) > self.reach[0]
+        nearest = _distances(embeddings, self.centres).min(axis=1)
+        return np.where(np.isnan(nearest), self.needs_video, nearest > self.reach[0])
 
 
 def fit_clusters(embeddings: np.ndarray, count: int, seed: int) -> Clusters:
     """At most `count` clusters, and fewer in a small archive. Rows of NaN are walks with no video."""
     from sklearn.cluster import KMeans
 
-    filmed = np.unique(embeddings[~np.isnan(embeddings[:, 0])].astype(float), axis=0)
+    no_video = np.isnan(embeddings[:, 0])
+    filmed = np.unique(embeddings[~no_video].astype(float), axis=0)
     if len(filmed) < _CLIPS_PER_CLUSTER:
-        return Clusters(np.empty((0, embeddings.shape[1])), np.array([np.inf]))
+        return Clusters(np.empty((0, embeddings.shape[1])), np.array([np.inf]), needs_video=False)
     count = min(count, len(filmed) // _CLIPS_PER_CLUSTER)
     centres = KMeans(count, n_init=3, random_state=seed).fit(filmed).cluster_centers_
     nearest = _distances(filmed, centres).min(axis=1)
-    return Clusters(centres, reach_of(nearest))
+    return Clusters(centres, reach_of(nearest), needs_video=bool(no_video.sum() < _CLIPS_PER_CLUSTER))
 
 
 def reach_of(distances: np.ndarray) -> np.ndarray:

@@ -4,11 +4,14 @@ import contextlib
 import io
 import shutil
 from collections.abc import Iterator, Mapping
+from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
 from dagster_dbt import DagsterDbtTranslator, DagsterDbtTranslatorSettings, DbtCliResource, dbt_assets
+from packaging.version import Version
 
 from velox_assets.defs.calendar import built_date
 from velox_assets.defs.ratings.graph import PUBLISHED
@@ -28,15 +31,20 @@ class _Translator(DagsterDbtTranslator):
         return "training_sets"
 
 
+class _OfflineDbt(DbtCliResource):
+    @cached_property
+    def _cli_version(self) -> Version:
+        # The original runs `dbt --version`, which asks a package registry for news before every build.
+        return Version(version("dbt-core"))
+
+
 def training_sets_stage(project: Path) -> Stage:
     """The stage for a prepared dbt project."""
     settings = DagsterDbtTranslatorSettings(enable_duplicate_source_asset_keys=True)
 
     @dbt_assets(manifest=project / "target" / "manifest.json", dagster_dbt_translator=_Translator(settings))
     def dbt_models(context: dg.AssetExecutionContext, home: HomeResource) -> Iterator[Any]:
-        dbt = DbtCliResource(
-            project_dir=str(project), profiles_dir=str(project), dbt_executable=installed_program("dbt")
-        )
+        dbt = _OfflineDbt(project_dir=str(project), profiles_dir=str(project), dbt_executable=installed_program("dbt"))
         target = project / "last_build"
         shutil.rmtree(target, ignore_errors=True)
         # Unit tests check the SQL, not the data, so they belong to the test suite.
