@@ -18,6 +18,7 @@ from velox_assets.readers.keypoints import (
 )
 from velox_assets.readers.media import find_files
 from velox_assets.readers.media_names import VIDEO_SUFFIXES, take_name
+from velox_ml.pose.agreement import MISMATCH, misses_the_horse
 from velox_ml.pose.examples import Example, choose_rows, cut_examples
 from velox_ml.video.clips import Image, UnreadableVideo, decode_clip
 
@@ -73,6 +74,9 @@ def _examples(footage: Footage, count: int) -> list[Example]:
     frames = points.frames_in_video(len(clip.times_s))
     if frames[-1] >= len(clip.times_s):
         raise UnreadableKeypoints("It has more frames than its video. Use the file made from that video.")
+    if misses_the_horse(points, clip):
+        raise UnreadableKeypoints(MISMATCH)
+    points = points.stretched(clip.stretch)
     images = dict(zip(clip.kept.tolist(), clip.images, strict=True))
     rows = choose_rows(points, np.flatnonzero(np.isin(frames, clip.kept)).tolist(), count)
     return cut_examples(points, ((row, images[frames[row]]) for row in rows), clip.zoom)
@@ -90,6 +94,8 @@ def read_examples(footage: Sequence[Footage], frames: int) -> list[Example]:
             raise VeloxError(f"{source.labels}: {error}") from None
         except UnreadableVideo as error:
             raise VeloxError(f"{source.video}: {error}") from None
+        except OSError as error:
+            raise VeloxError(f"{error.filename} cannot be read ({error.strerror}). Check its permissions.") from None
         if not found:
             say(f"{source.labels} is left out: no frame has the withers, the hip and two hooves marked.")
         elif examples and found[0].names != examples[0].names:

@@ -1,6 +1,6 @@
 """Points placed on the frames of one video, under their own skeleton's names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,9 @@ class Keypoints:
         columns = np.array(columns_of_points(self.names, facing_right))
         sure = (self.likelihood[:, columns] >= MIN_LIKELIHOOD) & (columns >= 0)
         return np.where(sure[..., None], self.xy[:, columns], np.nan)
+
+    def stretched(self, stretch: tuple[float, float]) -> "Keypoints":
+        return replace(self, xy=self.xy * stretch)
 
     def frames_in_video(self, video_frames: int) -> NDArray[np.intp]:
         """Each row's frame. A row for every frame needs no numbers, which may start from 1."""

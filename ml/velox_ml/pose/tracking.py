@@ -47,7 +47,7 @@ class PoseTracker:
         rows = np.arange(len(clip.images))
         matrices = [framing.crop_matrix(row, self.settings.height_px) for row in rows.tolist()]
         points = self._place(clip, rows, matrices, crop_size(self.settings.height_px))
-        return Keypoints(points.names, points.frames, points.xy / clip.zoom, points.likelihood)
+        return Keypoints(points.names, points.frames, points.xy / clip.zoom / clip.stretch, points.likelihood)
 
     def _best_view(self, clip: Clip) -> tuple[Floats, tuple[int, int]]:
         """The zoom and mirroring of the whole picture under which the network is surest."""

@@ -48,7 +48,9 @@ class Clip:
     """The frame number of each image."""
     times_s: NDArray[np.float64]
     zoom: float
-    """Image pixels per pixel of the upright video."""
+    """Image pixels per pixel of the upright video, once that is stretched."""
+    stretch: tuple[float, float] = (1.0, 1.0)
+    """What x and y are multiplied by to give square pixels. Camcorders store a squeezed picture."""
 
 
 @contextmanager
@@ -85,17 +87,28 @@ def _creation_date(container: InputContainer) -> date | None:
     return taken if taken.year > 1970 else None  # an unset clock reads 1904 or 1970
 
 
+def _is_avi(container: InputContainer) -> bool:
+    """AVI has no times of display, and counts the empty frames that pad it."""
+    return container.format.name == "avi"
+
+
+def _frame_rate(container: InputContainer) -> float | None:
+    stream = container.streams.video[0]
+    rate = stream.guessed_rate if _is_avi(container) else stream.average_rate
+    return float(rate) if rate else None
+
+
 def probe_video(source: IO[bytes]) -> VideoFacts:
     """Check that a video is whole and within the limits, without decoding it."""
     with _opened(source) as container:
         stream = container.streams.video[0]
         stated_s = (container.duration or 0) / av.time_base
-        if container.format.name == "avi" and stream.average_rate:
+        if _is_avi(container) and stream.average_rate:
             stated_s = float(stream.frames / stream.average_rate)  # FFmpeg shortens a cut AVI's duration to fit
         _check_length(0, stated_s)
         frames, first_s, last_s, damaged = 0, np.inf, -np.inf, False
         for packet in container.demux():
-            stamp = packet.dts if packet.pts is None else packet.pts
+            stamp = packet.dts if packet.pts is None or _is_avi(container) else packet.pts
             if not packet.size or stamp is None:
                 continue
             first_s = min(first_s, float(stamp * packet.time_base))
@@ -106,12 +119,13 @@ def probe_video(source: IO[bytes]) -> VideoFacts:
                 _check_length(frames, last_s - first_s - 1)
         # The frame count alone would not do: Matroska states none, and a clip trimmed on a phone counts
         # frames that it no longer plays.
-        slack_s = 0.05 if frames < stream.frames else 0.5
+        fps = _frame_rate(container)
+        slack_s = max(0.05, 1.5 / (fps or WORKING_FPS)) if frames < stream.frames else 0.5
         if damaged or last_s - first_s < stated_s - slack_s:
             raise UnreadableVideo("It is cut off. Copy it from the camera again.")
         if frames < 2:
             raise UnreadableVideo("It is a still picture. Choose the walk's video file.")
-        fps = float(stream.average_rate or frames / (last_s - first_s))
+        fps = fps or frames / (last_s - first_s)
         return VideoFacts(frames, fps, frames / fps, _creation_date(container))
 
 
@@ -120,7 +134,7 @@ def decode_clip(source: IO[bytes], fps: float | None = None) -> Clip:
     images: list[Image] = []
     kept: list[int] = []
     times_s: list[float] = []
-    zoom, last_tick = 1.0, -1
+    zoom, turns, last_tick = 1.0, 0, -1
     scaler = VideoReformatter()
     with _opened(source) as container:
         stream = container.streams.video[0]
@@ -129,8 +143,9 @@ def decode_clip(source: IO[bytes], fps: float | None = None) -> Clip:
             stream.codec_context.thread_type = "AUTO"
         else:
             stream.codec_context.thread_count = 1
+        squeeze = float(stream.sample_aspect_ratio or 1)
         for number, frame in enumerate(container.decode(stream)):
-            stamped = fps is None and frame.pts is not None
+            stamped = fps is None and frame.pts is not None and not _is_avi(container)
             times_s.append(frame.time if stamped else number / float(fps or stream.guessed_rate))
             elapsed_s = times_s[-1] - times_s[0]
             _check_length(number, elapsed_s)
@@ -138,15 +153,18 @@ def decode_clip(source: IO[bytes], fps: float | None = None) -> Clip:
             if tick <= last_tick:
                 continue
             last_tick = tick
-            zoom = min(1.0, (WORKING_PIXELS / (frame.width * frame.height)) ** 0.5)
-            width, height = round(frame.width * zoom), round(frame.height * zoom)
+            if not images:
+                zoom = min(1.0, (WORKING_PIXELS / (frame.width * squeeze * frame.height)) ** 0.5)
+                width, height = round(frame.width * squeeze * zoom), round(frame.height * zoom)
+                turns = round(frame.rotation / 90)
             small = scaler.reformat(frame, width, height, "rgb24", interpolation="AREA", threads=1)
-            upright = np.rot90(small.to_ndarray(), round(frame.rotation / 90))
+            upright = np.rot90(small.to_ndarray(), turns)
             images.append(np.ascontiguousarray(upright, dtype=np.uint8))
             kept.append(number)
     if not images:
         raise UnreadableVideo("None of its frames can be decoded. Copy it from the camera again.")
-    return Clip(images, np.array(kept), np.array(times_s) - times_s[0], zoom)
+    stretch = (1.0, squeeze) if turns % 2 else (squeeze, 1.0)
+    return Clip(images, np.array(kept), np.array(times_s) - times_s[0], zoom, stretch)
 
 
 def encode_clip(images: Iterable[Image], fps: int) -> bytes:

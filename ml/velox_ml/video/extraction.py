@@ -81,7 +81,7 @@ def _scene(features: Embedding, picture: Image, horse_height_px: float) -> Embed
 
 def extract_views(keypoints: Keypoints, clip: Clip | None, fps: float | None = None) -> WalkViews:
     """Raises `UnusableWalk`. `fps` times keypoints that come without their video."""
-    walk = clean_walk(keypoints, _row_times(keypoints, clip, fps))
+    walk = clean_walk(keypoints.stretched(clip.stretch) if clip else keypoints, _row_times(keypoints, clip, fps))
     frame_times_s = np.arange(walk.times_s[0], walk.times_s[-1], 1 / WORKING_FPS)
     phase_times_s = walk.stride_start_s + walk.stride_s * np.arange(PHASES) / PHASES
     recurrence, field = recurrence_plot(walk), angular_field(walk)

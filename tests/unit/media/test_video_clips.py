@@ -1,5 +1,6 @@
 import datetime as dt
 import io
+from fractions import Fraction
 
 import av
 import numpy as np
@@ -8,13 +9,18 @@ import pytest
 from velox_ml.video.clips import UnreadableVideo, decode_clip, encode_clip, probe_video
 
 
-def video(path, frames=30, fps=30, size=(64, 48), rotation=0, tags=None, options=None):
+def video(
+    path, frames=30, fps=30, size=(64, 48), rotation=0, tags=None, options=None, squeeze=1, x264=None, tick_s=None
+):
     """Grey noise, with a white block at the top left."""
     rng = np.random.default_rng(0)
     with av.open(path, "w", options=options) as container:
         container.metadata.update(tags or {})
-        stream = container.add_stream("libx264", rate=fps, options={"preset": "ultrafast"})
+        stream = container.add_stream("libx264", rate=fps, options=x264 or {"preset": "ultrafast"})
+        stream.codec_context.sample_aspect_ratio = Fraction(squeeze)
         stream.codec_context.width, stream.codec_context.height = size
+        if tick_s:
+            stream.time_base = tick_s
         if rotation:
             stream.set_display_rotation(rotation)
         for _ in range(frames):
@@ -40,6 +46,19 @@ def test_a_video_tagged_to_turn_clockwise_comes_out_upright(tmp_path):
     image = decode_clip(video(tmp_path / "phone.mov", rotation=-90)).images[0]
     assert image.shape == (64, 48, 3)
     assert image[:12, -12:].mean() > 240
+
+
+@pytest.mark.parametrize(("rotation", "shape", "stretch"), [(0, (48, 96), (1.5, 1)), (90, (96, 48), (1, 1.5))])
+def test_a_camcorders_squeezed_picture_is_widened(tmp_path, rotation, shape, stretch):
+    clip = decode_clip(video(tmp_path / "walk.mp4", squeeze=1.5, rotation=rotation))
+    assert (clip.images[0].shape[:2], clip.stretch) == (shape, stretch)
+
+
+def test_a_padded_avi_with_frames_stored_out_of_order_is_whole_and_in_order(tmp_path):
+    reordered = {"x264-params": "bframes=3:b-adapt=0:scenecut=0"}
+    content = video(tmp_path / "walk.avi", fps=15, x264=reordered, tick_s=Fraction(1, 600)).getvalue()
+    assert probe_video(io.BytesIO(content)).fps == 15
+    assert decode_clip(io.BytesIO(content)).times_s == pytest.approx(np.arange(30) / 15)
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi"])

@@ -13,6 +13,7 @@ from velox_assets.storage.media import KEYPOINTS, Extraction, is_extracted, save
 from velox_assets.storage.pose import load_pose_model
 from velox_assets.storage.store import original_key
 from velox_ml.gait.images import load_pyts
+from velox_ml.pose.agreement import MISMATCH, misses_the_horse
 from velox_ml.video.backbone import WeightsUnavailable, embedding_network
 from velox_ml.video.clips import UnreadableVideo, decode_clip
 from velox_ml.video.extraction import extract_views
@@ -33,6 +34,8 @@ def _extract(home: Home, work: Extraction, trackers: Mapping[str, "PoseTracker"]
                 clip = decode_clip(stream, work.stated_fps)
         if work.keypoints_sha256:
             keypoints = read_keypoints(home.store.read(original_key(work.keypoints_sha256)))
+            if clip and misses_the_horse(keypoints, clip):
+                raise UnusableWalk(MISMATCH)
         else:
             assert clip is not None
             keypoints = trackers[work.pose_model].track(clip)
