@@ -9,11 +9,6 @@ def media_suite() -> list[Any]:
 
     return [
         InSet(
-            column="sale_known",
-            value_set=[True],
-            description='There is no sale "{sale}". Check --sale, or import its catalogue first.',
-        ),
-        InSet(
             column="hip_known",
             value_set=[True],
             description='The catalogue of "{sale}" has no hip {hip}. Correct the name or the manifest.',

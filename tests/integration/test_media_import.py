@@ -1,6 +1,10 @@
 import datetime as dt
+import io
+import os
 import shutil
+import sys
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -8,7 +12,7 @@ import pytest
 from velox_assets.defs.media import extractor
 from velox_assets.demo.walks import write_walk
 from velox_assets.storage.media import due_extractions, load_walk_features
-from velox_ml.video.clips import decode_clip
+from velox_ml.video.clips import decode_clip, encode_clip
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +94,7 @@ def test_bad_files_are_set_aside_by_name_and_change_nothing(velox, tmp_path):
         "23.mp4": (b"hip,sire\n", "not a video"),
         "24.csv": (good.with_suffix(".csv").read_bytes()[:3000], "cut off"),
         "25.jpg": (cv2.imencode(".jpg", np.zeros((9, 9)).astype(np.uint8))[1].tobytes(), "not a walk"),
+        "27.zip": (b"PK", "Unpack it"),
         "IMG_0026.mp4": (good.read_bytes(), "--manifest"),
         "500.mp4": (good.read_bytes(), "has no hip 500"),
     }
@@ -145,3 +150,61 @@ def test_a_broken_run_resumes_with_the_walks_that_are_left(velox, tmp_path, monk
 def test_one_video_under_two_hips_is_pointed_out(velox, tmp_path):
     shutil.copy(walk(tmp_path / "50.mp4", 50, keypoints="none"), tmp_path / "51.mp4")
     assert "same file is the walk of hips 50, 51" in take_in(velox, tmp_path).stderr
+
+
+def test_a_plain_import_does_not_undo_a_correction(velox, tmp_path):
+    walk(tmp_path / "in" / "60.mp4", 60, keypoints="none")
+    walk(tmp_path / "in" / "IMG_1.mp4", 62, keypoints="none")
+    (tmp_path / "list.csv").write_text("file,hip,taken,fps\n60.mp4,61,2024-09-02,13\nIMG_1.mp4,62,,\n")
+    take_in(velox, tmp_path / "in", "--manifest", tmp_path / "list.csv")
+    before = record(velox)
+    assert "2 already held" in take_in(velox, tmp_path / "in").stderr
+    assert record(velox) == before
+    take_in(velox, tmp_path / "in" / "60.mp4", "--taken", "2024-09-03")
+    assert velox.home.db.rows("select hip, taken, fps from records.walks where hip in ('60', '61')") == [
+        ("61", dt.date(2024, 9, 3), 13)
+    ]
+
+
+def test_walks_follow_a_corrected_sale_date_and_can_be_removed(velox, tmp_path):
+    (tmp_path / "lots.csv").write_text("hip,sex,sire,dam,born\n1,colt,S,D,2023\n2,colt,S,E,2023\n")
+    videos = [walk(tmp_path / f"{hip}.mp4", hip, keypoints="none") for hip in (1, 2)]
+    velox("import", "catalogue", tmp_path / "lots.csv", "--sale", "july", "--date", "2024-01-07")
+    velox("import", "media", *videos, "--sale", "july")
+    velox("import", "catalogue", tmp_path / "lots.csv", "--sale", "july", "--date", "2024-07-01")
+    assert [row["taken"] for row in velox.table("walks", "july")] == ["2024-07-01"] * 2
+
+    others = velox.table("walks", "autumn")
+    assert "no walk of hip 3" in velox("walks", "july", "--remove", "1", "--remove", "3", status=1).stderr
+    assert [row["hip"] for row in velox.table("walks", "july", "--remove", "001")] == ["2"]
+    assert velox.table("walks", "july", "--remove", "all") == []
+    assert velox.table("walks", "autumn") == others
+    assert "2 imported" in velox("import", "media", *videos, "--sale", "july").stderr
+
+
+def test_a_video_tagged_long_after_the_sale_is_pointed_out(velox, tmp_path):
+    with av.open(walk(tmp_path / "a.mp4", 70, "none")) as source, av.open(tmp_path / "70.mp4", "w") as copy:
+        copy.metadata["creation_time"] = "2025-11-05T10:00:00Z"
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        for packet in source.demux():
+            if packet.size:
+                packet.stream = stream
+                copy.mux(packet)
+    assert "hip 70: 2025-11-05" in take_in(velox, tmp_path / "70.mp4").stderr
+    assert "tagged" not in take_in(velox, tmp_path / "70.mp4", "--taken", "2024-09-08").stderr
+
+
+def test_an_enlarged_video_is_not_used_with_the_small_ones_keypoints(velox, tmp_path):
+    video = walk(tmp_path / "80.mp4", 80)
+    images = decode_clip(io.BytesIO(video.read_bytes())).images
+    video.write_bytes(encode_clip([cv2.resize(image, None, fx=2, fy=2) for image in images], 12))
+    take_in(velox, tmp_path)
+    assert "do not lie on the horse" in walks_of(velox, 80)[0]["reason"]
+    assert "80.csv: Its keypoints do not lie" in velox("pose", "train", tmp_path, status=1).stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_utf8_is_imported(velox, tmp_path):
+    walk(tmp_path / "a.mp4", 90, keypoints="none").rename(tmp_path / os.fsdecode(b"Hip 90 caf\xe9.mp4"))
+    take_in(velox, tmp_path)
+    assert len(walks_of(velox, 90)) == 1

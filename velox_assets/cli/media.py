@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from velox_assets.cli.output import format_option, print_table
-from velox_assets.cli.session import DATE, import_files, open_home
+from velox_assets.cli.session import DATE, import_files, open_home, open_runner
 from velox_assets.errors import VeloxError
 from velox_assets.progress import say
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from velox_assets.storage.home import Home
 
 _ROWS_SHOWN = 10
+_DAYS_FROM_SALE = 180
 
 
 def take_media(
@@ -29,28 +30,16 @@ def take_media(
     manifest: Path | None = None,
 ) -> int:
     """Import walks, extract their features, and give the exit status."""
-    from velox_assets.readers.manifest import read_manifest
-    from velox_assets.readers.media import find_files, identify
-    from velox_assets.readers.media_names import take_name
-    from velox_assets.storage.intake import Offer
+    from velox_assets.defs.media.offers import media_offers
     from velox_assets.storage.media_records import KIND
+    from velox_assets.storage.sales import require_sale
 
-    listed = read_manifest(manifest) if manifest else None
-    offers = []
-    for file in find_files(paths):
-        if manifest and file.path.samefile(manifest):
-            continue
-        entry = identify(file, listed)
-        options = {"sale": sale, "hip": entry.hip, "take": take_name(file.path), "problem": entry.problem}
-        offers.append(Offer(file.path, {**options, "taken": taken or entry.taken, "fps": fps or entry.fps}))
-    if not offers:
-        raise VeloxError(f"There are no files in {', '.join(map(str, paths))}. Give the folder of walks.")
-    if listed and (unused := sorted(listed.unused_rows)):
-        rows = ", ".join(map(str, unused[:_ROWS_SHOWN])) + (", ..." if len(unused) > _ROWS_SHOWN else "")
-        say(f"{manifest}: {len(unused):,} rows name no file that was given (row {rows}).")
+    require_sale(home.db, sale)
+    offers = media_offers(home, paths, sale, taken=taken, fps=fps, manifest=manifest)
     status = import_files(home, KIND, offers, ["land_media", "publish_media", "extract_walks"])
     report_walks(home, sale)
     _report_copies(home, sale)
+    _report_far_dates(home, sale)
     return status
 
 
@@ -71,7 +60,23 @@ def _report_copies(home: "Home", sale: str) -> None:
            group by coalesce(video_sha256, keypoints_sha256) having count(*) > 1 order by 1 limit %s""",
         [sale, _ROWS_SHOWN],
     ):
-        say(f"The same file is the walk of hips {row.hips}. Import the misnamed one again with a --manifest.")
+        say(f"The same file is the walk of hips {row.hips}. `velox walks SALE --remove HIP` takes the wrong one out.")
+
+
+def _report_far_dates(home: "Home", sale: str) -> None:
+    """An editor or a download stamps its own day on a video, and a walk dated after a first start never trains."""
+    far = home.db.rows(
+        """select distinct walks.hip, taken from records.walks join records.sales using (sale)
+           join records.media_files as video on (video.sale, video.sha256) = (walks.sale, video_sha256)
+           where walks.sale = %s and stated_taken is null and taken = tagged and abs(taken - date) > %s
+           order by taken, hip""",
+        [sale, _DAYS_FROM_SALE],
+    )
+    if far:
+        say(
+            f"{len(far):,} lots have a video tagged far from the sale's date (hip {far[0].hip}: {far[0].taken}). "
+            "If that is when it was copied, import it with --taken: a walk dated after a first start never trains."
+        )
 
 
 @click.command("media")
@@ -128,21 +133,42 @@ def _copy_out(home: "Home", rows: Sequence[Any], out: Path) -> None:
     say(f"Copied {copied:,} files to {out}.")
 
 
+def _remove(home: "Home", sale: str, given: Sequence[str]) -> None:
+    from velox_assets.readers.cells import normalise_hip
+    from velox_assets.storage.media_records import remove_walks
+
+    try:
+        hips = None if "all" in given else [normalise_hip(hip) for hip in given]
+    except ValueError:
+        raise click.BadParameter('give a hip, such as 12 or 12A, or "all".', param_hint="--remove") from None
+    with open_runner(home, intake_only=True) as runner:
+        filmed = {row.hip for row in home.db.rows("select hip from records.walks where sale = %s", [sale])}
+        if unknown := sorted(set(hips or ()) - filmed):
+            raise VeloxError(f"{sale} has no walk of hip {', '.join(unknown)}, so nothing was removed.")
+        removed = remove_walks(home, sale, hips)
+        runner.run("publish_media")
+    say(f"Walks removed: {removed:,}. `velox update` brings training and scores into line.")
+
+
 @click.command()
 @click.argument("sale")
+@click.option(
+    "--remove", multiple=True, metavar="HIP", help="First take out this lot's walks, or \"all\" of the sale's."
+)
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
     help="Copy each walk's keypoint video and images to this folder.",
 )
 @format_option
-def walks(sale: str, out: Path | None, output_format: str) -> None:
+def walks(sale: str, remove: tuple[str, ...], out: Path | None, output_format: str) -> None:
     """List a sale's walks, and why any cannot be used."""
+    from velox_assets.storage.sales import require_sale
+
     home = open_home()
-    sales = [row.sale for row in home.db.rows("select sale from records.sales order by date desc")]
-    if sale not in sales:
-        cure = f"Use one of: {', '.join(sales)}." if sales else "Import its catalogue first."
-        raise VeloxError(f'There is no sale "{sale}". {cure}')
+    require_sale(home.db, sale)
+    if remove:
+        _remove(home, sale, remove)
     rows = home.db.rows(
         """select hip, file, taken, usable, reason, walk_id, key from records.walks_in_use where sale = %s
            order by substring(hip from '[0-9]+')::numeric, hip, file, walk_id""",

@@ -10,7 +10,7 @@ from typing import Any
 from velox_assets.errors import VeloxError
 from velox_assets.readers.cells import date_order, normalise_hip, parse_date, parse_number
 from velox_assets.readers.keypoints import KEYPOINT_SUFFIXES
-from velox_assets.readers.media_names import VIDEO_SUFFIXES, take_name
+from velox_assets.readers.media_names import VIDEO_SUFFIXES, folded, take_name
 from velox_assets.readers.tables import UnreadableFile, read_table
 
 _COLUMNS = {
@@ -29,6 +29,8 @@ class Entry:
     taken: dt.date | None = None
     fps: float | None = None
     problem: str | None = None
+    listed: bool = True
+    """False where the hip was only read from the file's name."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Manifest:
 
     def look_up(self, path: PurePath) -> Entry | None:
         """A file's entry. A video's row serves its keypoint file too, and the other way round."""
-        folders = tuple(part.casefold() for part in path.parent.parts)
+        folders = tuple(map(folded, path.parent.parts))
         rows = [
             row
             for row in self.rows_by_take.get(take_name(path), [])
@@ -98,8 +100,8 @@ def read_manifest(path: Path) -> Manifest:
     for cells in table.cells.to_pylist():
         file = PurePosixPath((cells["file"] or "?").replace("\\", "/"))
         suffix = file.suffix.casefold()
-        take = take_name(file) if suffix in VIDEO_SUFFIXES + KEYPOINT_SUFFIXES else file.name.casefold()
-        folders = tuple(part.casefold() for part in file.parent.parts if part != "..")
+        take = take_name(file) if suffix in VIDEO_SUFFIXES + KEYPOINT_SUFFIXES else folded(file.name)
+        folders = tuple(folded(part) for part in file.parent.parts if part != "..")
         entry = _entry(cells, parsers, path.name)
         manifest.rows_by_take[take].append(_Row(cells["row"], folders, suffix, entry))
         manifest.unused_rows.add(cells["row"])

@@ -18,6 +18,7 @@ from velox_assets.readers.manifest import Entry, Manifest
 from velox_assets.readers.media_names import VIDEO_SUFFIXES, UnknownHip, find_hip
 from velox_ml.video.clips import UnreadableVideo, probe_video
 
+_ARCHIVE_SUFFIXES = (".zip", ".7z", ".rar", ".tar", ".gz", ".tgz", ".xz")
 # What operating systems and DeepLabCut leave beside videos.
 _BY_PRODUCT = re.compile(r"^\.|^(thumbs\.db|desktop\.ini|__macosx)$|shuffle\d.*(\.pickle|_labeled\.mp4)$", re.I)
 
@@ -60,14 +61,16 @@ def identify(file: FoundFile, manifest: Manifest | None) -> Entry:
     if manifest and (entry := manifest.look_up(file.path.absolute())):
         return entry
     try:
-        return Entry(hip=find_hip(file.path, file.folders))
+        return Entry(hip=find_hip(file.path, file.folders), listed=False)
     except UnknownHip as error:
-        return Entry(problem=f"It is not in {manifest.name}. {error}" if manifest else str(error))
+        return Entry(problem=f"It is not in {manifest.name}. {error}" if manifest else str(error), listed=False)
 
 
 def inspect_media(content: Path, name: str) -> MediaFacts:
     """Check that a stored file is the whole video or keypoint file that its name promises."""
     suffix = PurePath(name).suffix.lower()
+    if suffix in _ARCHIVE_SUFFIXES:
+        raise UnreadableMedia("It is an archive. Unpack it, and import the folder.")
     if suffix not in VIDEO_SUFFIXES + KEYPOINT_SUFFIXES:
         raise UnreadableMedia(
             "It is not a walk. Give a video (such as .mp4 or .mov) or DeepLabCut's .csv or .h5 for one."

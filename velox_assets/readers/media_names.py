@@ -1,6 +1,7 @@
 """What a media file's name and folders say: its hip, and the take that it belongs to."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import PurePath
 
@@ -15,6 +16,12 @@ _TAKE_WORDS = re.compile(r"\(\d+\)|(?<![a-z])(?:take[\W_]*\d+|walk\d(?!\d))")
 # Cameras number their files too (IMG_1234, 00012), so a number counts only where it leads the name.
 _BARE = re.compile(r"[\W_]*(?:walk[\W_]+)?(\d{1,4}[a-z]?)(?:[\W_]\D*)?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
+# A number can lead a name without being a hip: an unnamed yearling is "2023 Tapit colt", a day "9 Sept".
+_NOT_A_HIP = re.compile(
+    r"[\W_]*(?:20[0-3]\d[\W_]+(?!walk[\W_]*$)[^\W_]|\d[\W_]*(?:yo|yr|year)s?(?![a-z])"
+    r"|\d\d?[\W_]+(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)(?![a-z]))"
+)
 _DEEPLABCUT_TAIL = re.compile(r"(?:DLC|DeepCut)_.*shuffle\d.*$")
 _LONGEST_RANGE = 500
 
@@ -23,9 +30,14 @@ class UnknownHip(ValueError):
     """The name holds no hip, or more than one."""
 
 
+def folded(name: str) -> str:
+    """A name as it is compared. macOS stores accents apart from their letters, and spreadsheets do not."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
 def take_name(path: PurePath) -> str:
     """The stem that a video shares with its keypoint file, less what DeepLabCut adds to that."""
-    return _DEEPLABCUT_TAIL.sub("", path.stem).casefold()
+    return folded(_DEEPLABCUT_TAIL.sub("", path.stem))
 
 
 def _labelled_hips(name: str) -> set[str]:
@@ -39,8 +51,9 @@ def _labelled_hips(name: str) -> set[str]:
 
 
 def _bare_hips(name: str) -> set[str]:
-    match = _BARE.fullmatch(_TAKE_WORDS.sub("", name))
-    return {normalise_hip(match[1])} if match else set()
+    name = _TAKE_WORDS.sub("", name)
+    match = _BARE.fullmatch(name)
+    return {normalise_hip(match[1])} if match and not _NOT_A_HIP.match(name) else set()
 
 
 def find_hip(path: PurePath, folders: Sequence[str]) -> str:

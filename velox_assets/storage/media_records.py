@@ -39,12 +39,10 @@ def media_profile(home: Home) -> "pd.DataFrame":
            )
            select landed.file_id, landed.sale, landed.hip, frame_rate, placed_share, top_likelihood,
                taken::text as taken,
-               sales.sale is not null as sale_known,
-               sales.sale is null or lots.hip is not null as hip_known,
+               lots.hip is not null as hip_known,
                (current_date - taken)::float8 as days_ago,
                (extract(year from taken) - lots.birth_year)::float8 as age_years
            from landed
-           left join records.sales on sales.sale = landed.sale
            left join records.lots on lots.sale = landed.sale and lots.hip = landed.hip"""
     )
 
@@ -82,6 +80,34 @@ def publish_media(home: Home) -> int:
     return len(arriving)
 
 
+def stated_before(home: Home, sale: str) -> dict[str, list[Any]]:
+    """By take, the sale's files whose hip, date or frame rate the user has given."""
+    by_take = defaultdict(list)
+    for row in home.db.rows(
+        """select take, held.sha256, hip, stated_taken, stated_fps, options ? 'listed' as listed
+           from records.media_files as held join landing.files using (file_id)
+           where sale = %s and (options ? 'listed' or stated_taken is not null or stated_fps is not null)
+           order by file_id desc""",
+        [sale],
+    ):
+        by_take[row.take].append(row)
+    return dict(by_take)
+
+
+def remove_walks(home: Home, sale: str, hips: Sequence[str] | None) -> int:
+    """Take the walks of some lots, or of a whole sale, out of the record. Gives their count."""
+    chosen = "sale = %(sale)s and (%(hips)s::text[] is null or hip = any(%(hips)s))"
+    with home.db.transaction() as cursor:
+        # Forgetting the import lets the same files be imported again.
+        cursor.execute(
+            f"""with removed as (delete from records.media_files where {chosen} returning file_id)
+                delete from landing.files where file_id in (select file_id from removed);
+                delete from records.walks where {chosen}""",
+            {"sale": sale, "hips": None if hips is None else list(hips)},
+        )
+        return int(cursor.rowcount)
+
+
 def _cured_rejects(cursor: Any) -> list[int]:
     """Files that were set aside, and are now arriving repaired or under a better name."""
     cursor.execute(
@@ -97,15 +123,13 @@ def _regroup(cursor: Any, lots: set[tuple[str, str]]) -> None:
     among = "(sale, hip) in (select * from unnest(%s::text[], %s::text[]))"
     sales_and_hips = [[sale for sale, _ in lots], [hip for _, hip in lots]]
     cursor.execute(
-        f"""select date, {", ".join(field.name for field in fields(MediaFile))}
-            from records.media_files join records.sales using (sale) where {among}""",
+        f"select {', '.join(field.name for field in fields(MediaFile))} from records.media_files where {among}",
         sales_and_hips,
     )
     files = defaultdict(list)
-    for date, *columns in cursor.fetchall():
-        file = MediaFile(*columns)
-        files[file.sale, file.hip, date].append(file)
-    takes = [take for (_, _, date), members in files.items() for take in group_takes(members, date)]
+    for row in cursor.fetchall():
+        files[row.sale, row.hip].append(MediaFile(*row))
+    takes = [take for members in files.values() for take in group_takes(members)]
     cursor.execute(
         f"delete from records.walks where {among} and walk_id not in (select unnest(%s::text[]))",
         [*sales_and_hips, [take.walk_id for take in takes]],

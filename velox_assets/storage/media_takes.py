@@ -35,7 +35,7 @@ class Take:
     walk_id: str
     sale: str
     hip: str
-    taken: dt.date
+    taken: dt.date | None
     file: str
     video_sha256: str | None
     keypoints_sha256: str | None
@@ -57,7 +57,7 @@ def _video_of(keypoints: MediaFile, videos: Sequence[MediaFile]) -> MediaFile | 
     )
 
 
-def _take(files: Sequence[MediaFile], sale_date: dt.date) -> Take:
+def _take(files: Sequence[MediaFile]) -> Take:
     """One walk from its files, oldest first. Where they differ, the latest has the last word."""
     video = next((file for file in files if file.is_video), None)
     keypoints = next((file for file in reversed(files) if not file.is_video), None)
@@ -66,12 +66,12 @@ def _take(files: Sequence[MediaFile], sale_date: dt.date) -> Take:
     stated_taken = next((file.stated_taken for file in reversed(files) if file.stated_taken), None)
     content = (video.sha256 if video else None, keypoints.sha256 if keypoints else None)
     walk_id = hashlib.sha256(repr((first.sale, first.hip, content, stated_fps)).encode()).hexdigest()[:20]
-    taken = stated_taken or first.tagged or sale_date
+    taken = stated_taken or first.tagged
     name = PurePath(first.path).name
     return Take(walk_id, first.sale, first.hip, taken, name, *content, stated_fps or first.fps, stated_fps)
 
 
-def group_takes(files: Sequence[MediaFile], sale_date: dt.date) -> list[Take]:
+def group_takes(files: Sequence[MediaFile]) -> list[Take]:
     """The walks of one lot. Every distinct video is one, and so is a keypoint file with no video."""
     files = sorted(files, key=lambda file: file.file_id)
     videos = [file for file in files if file.is_video]
@@ -82,4 +82,4 @@ def group_takes(files: Sequence[MediaFile], sale_date: dt.date) -> list[Take]:
     for file, video in owners.items():
         group = video.sha256 if video else group_of.setdefault(file.sha256, (file.folder, file.take))
         groups[group].append(file)
-    return [_take(members, sale_date) for members in groups.values()]
+    return [_take(members) for members in groups.values()]

@@ -8,8 +8,6 @@ from velox_assets.readers.manifest import Entry, read_manifest
 from velox_assets.readers.media_names import UnknownHip, find_hip, take_name
 from velox_assets.storage.media_takes import MediaFile, group_takes
 
-SALE_DAY = dt.date(2024, 9, 9)
-
 
 def hip_of(name):
     return find_hip(PurePath(name), PurePath(name).parts[:-1])
@@ -33,6 +31,10 @@ def hip_of(name):
         ("2024/12.mp4", "12"),
         ("walks/Hip 1-200/12.mp4", "12"),
         ("walks/2024-09-08/12.mp4", "12"),
+        ("walks/2023.mp4", "2023"),
+        ("walks/2023 walk.mp4", "2023"),
+        ("walks/12 Marchioness.mp4", "12"),
+        ("archive/2023 Keeneland/9 Sept/12.mp4", "12"),
     ],
 )
 def test_the_hip_is_found_in_the_name_or_the_folder(name, hip):
@@ -51,6 +53,10 @@ def test_the_hip_is_found_in_the_name_or_the_folder(name, hip):
         "walks/Hip 12/hip 13.mp4",
         "walks/12/13.mp4",
         "2024/IMG_0001.MOV",
+        "walks/2023 Tapit colt.mp4",
+        "walks/2 yo filly.mp4",
+        "walks/9 Sept/IMG_0001.MOV",
+        "archive/2023 Keeneland/IMG_0001.MOV",
     ],
 )
 def test_a_hip_is_never_guessed(name):
@@ -88,13 +94,18 @@ def test_a_manifest_needs_its_columns(tmp_path):
         manifest(tmp_path, "file,horse\na.mp4,Annie\n")
 
 
+def test_a_manifest_finds_a_name_whose_accents_are_stored_apart(tmp_path):
+    (tmp_path / "list.csv").write_text("file,hip\nP\u00e9dro/caf\u00e9.mp4,7\n", encoding="utf-8")
+    assert read_manifest(tmp_path / "list.csv").look_up(PurePath("/w/Pe\u0301dro/cafe\u0301.mp4")) == Entry("7")
+
+
 def takes(*files):
     """Each file is (path, content) or (path, content, columns); gives each walk's contents."""
     rows = [
         MediaFile(number, "kee", "1", path, take_name(PurePath(path)), sha, path.endswith("mp4"), 60, **dict(*more))
         for number, (path, sha, *more) in enumerate(files)
     ]
-    return {(take.video_sha256, take.keypoints_sha256): take for take in group_takes(rows, SALE_DAY)}
+    return {(take.video_sha256, take.keypoints_sha256): take for take in group_takes(rows)}
 
 
 def test_retakes_of_one_name_keep_their_own_keypoints():
@@ -107,9 +118,9 @@ def test_copies_are_one_walk_and_the_latest_keypoints_count():
     assert takes(("1.csv", "k"), ("copy.csv", "k")).keys() == {(None, "k")}
 
 
-def test_the_date_is_the_users_then_the_files_then_the_sales():
+def test_the_date_is_the_users_then_the_files_or_is_left_to_the_sale():
     stated, tagged = dt.date(2024, 9, 1), dt.date(2024, 9, 2)
     found = takes(
         ("a.mp4", "a", {"stated_taken": stated, "tagged": tagged}), ("b.mp4", "b", {"tagged": tagged}), ("c.mp4", "c")
     )
-    assert [take.taken for take in found.values()] == [stated, tagged, SALE_DAY]
+    assert [take.taken for take in found.values()] == [stated, tagged, None]

@@ -31,7 +31,7 @@ create table records.walks (
     walk_id text primary key,  -- a hash of the lot and of all that its features are made from
     sale text not null,
     hip text not null,
-    taken date not null,
+    taken date,  -- null where it is the sale's, which a later catalogue may correct
     file text not null,
     video_sha256 text,
     keypoints_sha256 text,
@@ -64,7 +64,15 @@ create table records.walk_features (
 
 create view records.walks_in_use as
 select
-    walks.*,
+    walks.walk_id,
+    walks.sale,
+    walks.hip,
+    coalesce(walks.taken, sales.date) as taken,
+    walks.file,
+    walks.video_sha256,
+    walks.keypoints_sha256,
+    walks.fps,
+    walks.stated_fps,
     coalesce(features.usable, false) as usable,
     case
         when features.walk_id is not null then features.reason
@@ -74,6 +82,7 @@ select
     end as reason,
     features.key
 from records.walks
+join records.sales on sales.sale = walks.sale
 left join records.pose_models as pose on pose.in_use
 left join records.walk_features as features
     on features.walk_id = walks.walk_id

@@ -1,0 +1,59 @@
+"""From the paths that a user names to the files to queue, each with its hip, date and frame rate."""
+
+import dataclasses
+import datetime as dt
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from velox_assets.errors import VeloxError
+from velox_assets.progress import say
+from velox_assets.readers.manifest import Entry, read_manifest
+from velox_assets.readers.media import find_files, identify
+from velox_assets.readers.media_names import take_name
+from velox_assets.storage.home import Home
+from velox_assets.storage.intake import Offer
+from velox_assets.storage.media_records import stated_before
+from velox_assets.storage.store import content_hash
+
+_ROWS_SHOWN = 10
+
+
+def _with_earlier_word(entry: Entry, path: Path, held: Sequence[Any]) -> Entry:
+    """What the user once said of a file stands until they say otherwise. A plain import does not undo it."""
+    if not held or (entry.listed and entry.problem):
+        return entry
+    try:
+        sha256 = content_hash(path)
+    except OSError:
+        return entry  # queueing it says why it cannot be read
+    same = [row for row in held if row.sha256 == sha256]
+    if (before := min(same, key=lambda row: row.hip != entry.hip, default=None)) is None:
+        return entry
+    if before.listed and not entry.listed:
+        entry = dataclasses.replace(entry, hip=before.hip, problem=None, listed=True)
+    return dataclasses.replace(entry, taken=entry.taken or before.stated_taken, fps=entry.fps or before.stated_fps)
+
+
+def media_offers(
+    home: Home, paths: Sequence[Path], sale: str, *, taken: dt.date | None, fps: float | None, manifest: Path | None
+) -> list[Offer]:
+    listed = read_manifest(manifest) if manifest else None
+    stated = stated_before(home, sale)
+    offers = []
+    for file in find_files(paths):
+        if manifest and file.path.samefile(manifest):
+            continue
+        name = os.fsencode(file.path).decode(errors="replace")
+        take = take_name(Path(name))
+        entry = _with_earlier_word(identify(file, listed), file.path, stated.get(take, []))
+        options = {"sale": sale, "hip": entry.hip, "take": take, "problem": entry.problem}
+        options |= {"taken": taken or entry.taken, "fps": fps or entry.fps}
+        offers.append(Offer(file.path, {**options, "listed": True} if entry.listed else options, name))
+    if not offers:
+        raise VeloxError(f"There are no files in {', '.join(map(str, paths))}. Give the folder of walks.")
+    if listed and (unused := sorted(listed.unused_rows)):
+        rows = ", ".join(map(str, unused[:_ROWS_SHOWN])) + (", ..." if len(unused) > _ROWS_SHOWN else "")
+        say(f"{manifest}: {len(unused):,} rows name no file that was given (row {rows}).")
+    return offers
