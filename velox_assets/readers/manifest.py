@@ -73,7 +73,7 @@ def _entry(cells: dict[str, Any], parsers: dict[str, Callable[[str], Any]], mani
     where = f"In row {cells['row']} of {manifest},"
     if not cells["hip"]:
         return Entry(problem=f"{where} the hip is empty. Fill it in.")
-    values = {}
+    values: dict[str, Any] = {}
     for column, parse in parsers.items():
         try:
             values[column] = parse(cells[column]) if cells[column] else None

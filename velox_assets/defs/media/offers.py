@@ -48,7 +48,7 @@ def media_offers(
         name = os.fsencode(file.path).decode(errors="replace")
         take = take_name(Path(name))
         entry = _with_earlier_word(identify(file, listed), file.path, stated.get(take, []))
-        options = {"sale": sale, "hip": entry.hip, "take": take, "problem": entry.problem}
+        options: dict[str, Any] = {"sale": sale, "hip": entry.hip, "take": take, "problem": entry.problem}
         options |= {"taken": taken or entry.taken, "fps": fps or entry.fps}
         offers.append(Offer(file.path, {**options, "listed": True} if entry.listed else options, name))
     if not offers:
