@@ -52,10 +52,12 @@ def demo(size: str, signal: float | None, seed: int, then_up: bool) -> None:
     if pose_model_in_use(home) is None:
         train_pose_model(home, files.pose_examples, _POSE_BUDGET)
     for sale in files.sales():
+        say(f"\nThe sale {sale.name}:")
         statuses.append(take_catalogue(home, sale.catalogue, sale.name, sale.date, "USD"))
         statuses.append(take_media(home, [sale.walks], sale.name))
     if any(statuses):
         raise VeloxError("Some of the stud's files were set aside. `velox --demo rejects` says why.")
+    say("")
     bring_up_to_date(home)
 
     print_shortlist(read_shortlist(home, CURRENT_SALE), "table")

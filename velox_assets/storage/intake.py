@@ -44,7 +44,7 @@ class Offer:
 
 def queue_files(home: Home, kind: str, offers: Sequence[Offer]) -> list[int]:
     """Keep a copy of each file and queue it. One that was set aside gets another try; others stay put."""
-    entries = {}
+    entries: dict[tuple[str, str], tuple[str, ...]] = {}
     for offer in progress(offers, "Copying files in", unit="file"):
         try:
             sha256 = content_hash(offer.source)

@@ -88,7 +88,7 @@ def _against_champion(home: Home, data: TrainingData, challenger: Bundle) -> Ver
     takes = [data.walk_ids[row] for row in rows]
     bundles = (challenger, unpack(Bundle, home.store.read(holder.bundle_key)))
     scores = [bundle.scores(load_takes(home, bundle.pose_model, takes), takes) for bundle in bundles]
-    both = ~np.isnan(scores).any(axis=0)
+    both = ~np.isnan(scores[0] + scores[1])
     new, old = (Trial(score, data.horses.elite[rows], data.horses.sale_day[rows]).of(both) for score in scores)
     return no_worse(new, old, home.settings.training)
 
