@@ -102,6 +102,14 @@ def test_two_runners(first, second, expected):
     assert verdict(first, second) == expected
 
 
+@pytest.mark.parametrize("later", [{"source": "rpscrape"}, {"country": "FR"}, {"horse_suffix": "GB"}])
+def test_twins_are_not_joined_through_a_later_record_of_one(later):
+    twins = CASES["twins"][:2]
+    found = identify_horses(results(*twins, start("Birch", LATER, **BRED | later)))
+    names = found.sightings.to_pandas().groupby("horse_no")["horse"].agg(sorted)
+    assert sorted(names) == [["Alder"], ["Birch", "Birch"]]
+
+
 def test_a_bare_name_that_fits_two_horses_joins_neither():
     namesakes = [start("Alder", horse_suffix=suffix, race=suffix, birth_year=2017) for suffix in ("IRE", "USA")]
     assert verdict(*namesakes, start("Alder", LATER)) == (3, 2)

@@ -74,6 +74,7 @@ def contradict(a: Sighting, b: Sighting) -> bool:
         return False
     return (
         _numbered_apart(a, b)
+        or (_differ(a.name_key, b.name_key) and _side_by_side(a, b))
         or _differ(a.sex, b.sex)
         or _differ(a.horse_suffix, b.horse_suffix)
         or _born_apart(a, b)
@@ -148,8 +149,7 @@ def _other_name(a: Sighting, b: Sighting) -> Verdict | None:
     # Full siblings a year apart are common, and need a change of country to be mistaken for each other.
     if _differ(a.born, b.born) and (a.country == b.country or _break_days(a, b) <= 0):
         return None
-    in_turn = _break_days(a, b) > 0 or (a.country != b.country and not _raced_at_once(a, b))
-    if verdict.grade == Grade.PEDIGREE and a.source == b.source and not in_turn:
+    if verdict.grade == Grade.PEDIGREE and _side_by_side(a, b):
         return Verdict(Grade.DOUBTFUL, "same sire, dam and birth year, but racing at once under two names")
     return verdict
 
@@ -212,6 +212,11 @@ def _born_apart(a: Description, b: Description) -> bool:
 def _break_days(a: Sighting, b: Sighting) -> int:
     """From the last start of one to the first of the other; 0 or less where they overlap."""
     return (max(a.first_start, b.first_start) - min(a.last_start, b.last_start)).days
+
+
+def _side_by_side(a: Sighting, b: Sighting) -> bool:
+    """Whether one source has both racing at the same time, as it would twins and never a renamed horse."""
+    return a.source == b.source and _break_days(a, b) <= 0 and (a.country == b.country or _raced_at_once(a, b))
 
 
 def _raced_at_once(a: Sighting, b: Sighting) -> bool:
