@@ -26,6 +26,19 @@ def test_an_unseen_catalogue_is_read_by_its_header_words(read):
 
 
 @pytest.mark.parametrize(
+    "header",
+    [
+        "No.,Stallion,Mare,Date of Foaling,Hammer,Purchased By",
+        "Cat No,By,Out of,Foaled,Winning Bid,Buyer(s)",
+    ],
+)
+def test_the_trades_other_words_are_known_too(read, header):
+    [lot] = read(header, "7,Tall Oak,Wren,2022-03-04,45000,A Buyer").lots
+    assert (lot.hip, lot.sire, lot.dam, lot.birth_year) == ("7", "Tall Oak", "Wren", 2022)
+    assert (lot.price, lot.buyer) == (45_000, "A Buyer")
+
+
+@pytest.mark.parametrize(
     ("buyer", "price", "status", "paid"),
     [
         ("Outlaw Racing", "5000", "sold", 5000),
