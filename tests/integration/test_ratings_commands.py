@@ -55,6 +55,7 @@ def test_lots_show_before_any_update_and_gain_their_careers_after_it(velox):
         ("11", None),
     ]
     assert "1 more may be" in velox("lots", "fall").stderr
+    assert "% are unlinked" in velox("lots", "fall").stderr
     assert "The sales are: fall" in velox("lots", "spring", status=1).stderr
 
 

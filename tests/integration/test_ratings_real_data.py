@@ -74,8 +74,12 @@ def test_other_countries_days_change_no_new_zealand_rating_or_label(published, n
     [
         (pc.match_substring_regex(pc.field("race_class"), "Group|Listed"), "stakes races"),
         (pc.day_of_week(pc.field("date")) == 5, "on Saturdays"),
+        (pc.day_of_week(pc.field("date")) != 5, "better races were missing"),
+        (pc.field("purse") <= 15_000, "better races were missing"),
+        (pc.match_substring_regex(pc.day(pc.field("date")).cast("string"), "[147]$"), "start only once"),
+        (pc.field("course") == "Ellerslie", ""),
     ],
-    ids=["stakes", "Saturdays"],
+    ids=["stakes", "Saturdays", "no Saturdays", "low purses", "a third of days", "one course"],
 )
 def test_part_of_new_zealand_gives_no_labels_and_says_why(new_zealand, choose, reason):
     rated = rate_results(new_zealand.filter(choose))

@@ -25,7 +25,9 @@ def test_every_weight_of_a_six_country_world_is_within_a_tenth_of_the_truth(seed
     fitted = weights_of(rate_results(world.results).weights)
     assert fitted["weight"].to_dict() == pytest.approx(world.weights, rel=0.1)
     estimated = fitted.drop("USA")
-    assert ((estimated["low"] < estimated["weight"]) & (estimated["weight"] < estimated["high"])).all()
+    truth = estimated.index.map(world.weights)
+    assert ((estimated["low"] < truth) & (truth < estimated["high"])).all()
+    assert (estimated["high"] / estimated["low"] < 1.3).all()
 
 
 def two_seasons(moves, true_weights, seed=0, stayers=4000):
@@ -63,7 +65,7 @@ def test_intervals_hold_the_truth_and_narrow_with_travellers():
 
     few = np.array([interval(20, seed) for seed in range(20)], float)
     assert ((few[:, 0] < 0.8) & (few[:, 1] > 0.8)).sum() >= 17
-    assert np.ptp(interval(320, 0)) < np.ptp(few, axis=1).mean() / 3
+    assert np.ptp(interval(320, 0)) < np.ptp(few, axis=1).mean() / 2
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +131,6 @@ def kept(results, choose):
         pytest.param(lambda r: r["date"] <= "2019-01-10", id="cut ten days into a season"),
         pytest.param(lambda r: r["date"] >= "2017-12-10", id="begun late in a season"),
         pytest.param(lambda r: ~r["date"].between("2018-04-01", "2018-06-10"), id="a shutdown"),
-        pytest.param(lambda r: r["date"].dt.dayofweek.isin([2, 6]), id="two race days a week"),
     ],
 )
 def test_seasons_that_are_whole(country, choose):
@@ -158,9 +159,53 @@ def test_a_filtered_season_is_rated_but_gives_no_labels_and_says_why(country, ch
 
 def test_a_season_of_only_the_rich_races_is_found_by_its_neighbours_where_races_have_no_numbers(country):
     rich = kept(country, lambda r: (r["date"].dt.year < 2019) | (r["purse"] > r["purse"].quantile(0.85)))
-    coverage = rate_results(rich.set_column(rich.column_names.index("race"), "race", rich["race_key"])).coverage
+    coverage = rate_results(renumbered(rich)).coverage
     assert coverage["whole"].to_pylist() == [True, True, False]
     assert "far fewer races than USA 2018" in coverage["reason"][2].as_py()
+
+
+def renumbered(results):
+    """With no race numbers to show a gap in a card."""
+    return results.set_column(results.column_names.index("race"), "race", results["race_key"])
+
+
+def reasons(results):
+    return rate_results(results).coverage["reason"].to_pylist()
+
+
+@pytest.mark.parametrize("weeks_apart", [1, 4])
+def test_a_country_that_races_only_on_saturdays_is_whole(country, weeks_apart):
+    days, step = country["date"].cast(pa.int32()).to_numpy(), 7 * weeks_apart
+    saturdays = pa.array((days - (days - 2) % step).astype(np.int32), pa.date32())
+    keys = pc.binary_join_element_wise(country["race_key"], country["date"].cast(pa.string()), " ")
+    moved = country.drop_columns(["date", "race_key"]).append_column("date", saturdays).append_column("race_key", keys)
+    assert reasons(kept(renumbered(moved), lambda r: r["date"].dt.year > 2016)) == [None] * 3
+
+
+def test_every_third_day_is_found_by_the_horses_seen_once(country):
+    thirds = kept(country, lambda r: r["date"].dt.dayofyear % 3 == 0)
+    assert all("start only once" in text for text in reasons(thirds))
+
+
+def test_winners_that_leave_for_missing_races_give_the_filter_away(country):
+    def until_promoted(r):
+        won = r["date"].where(r["position"] == 1).groupby([r["horse"], r["date"].dt.year]).transform("min")
+        return ~(r["date"] > won)
+
+    assert all("as if better races were missing" in text for text in reasons(kept(country, until_promoted)))
+
+
+def test_official_ratings_show_missing_races_only_if_they_move_like_a_handicappers(country):
+    def rated(marks):
+        return country.drop_columns("official_rating").append_column("official_rating", pa.array(marks.astype(float)))
+
+    runs = country.to_pandas(date_as_object=False).sort_values("date")
+    won = runs["position"] == 1
+    handicapped = rated(60 + 5 * (won.groupby(runs["horse"]).cumsum() - won).sort_index())
+    assert reasons(handicapped) == [None] * 3
+    assert reasons(rated(np.random.default_rng(0).normal(60, 3, len(country)).round())) == [None] * 3
+    odd_days = kept(handicapped, lambda r: r["date"].dt.dayofyear % 2 == 1)
+    assert all("higher official rating" in text for text in reasons(odd_days))
 
 
 def test_a_season_declared_whole_gives_labels(country):

@@ -16,7 +16,7 @@ def read_flat_starts(db: Database, as_of: dt.date) -> "pa.Table":
     return db.read(
         f"""select date, country, course, race, race_key, horse, horse_suffix, source_id, source, sex,
                 birth_year, age, foaled, sire, dam, position, purse, currency, field_size, race_class,
-                distance_m
+                distance_m, official_rating
             from records.results where {FLAT_START} and date <= %s""",
         [as_of],
     )

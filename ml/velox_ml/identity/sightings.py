@@ -53,7 +53,7 @@ def assign_starts(results: pa.Table, sightings: pa.Table) -> pa.Table:
     """The results with each runner's description replaced by the `horse_no` of its sighting."""
     return query(
         f"""select horse_no, hash(date, r.country, race_key) as race_id, date, r.country, season,
-                course, race, race_class, position, purse, currency, field_size, distance_m
+                course, race, race_class, position, purse, currency, field_size, distance_m, official_rating
             from ({_DESCRIBED}) r join sightings using (description)""",
         results=results,
         sightings=sightings.select(["description", "horse_no"]),

@@ -189,5 +189,6 @@ def _as_results(
             "field_size": pa.array(starts["field"], pa.int32()),
             "race_class": pa.nulls(rows, pa.string()),
             "distance_m": starts["distance_m"].astype(np.float64),
+            "official_rating": pa.nulls(rows, pa.float64()),
         }
     )

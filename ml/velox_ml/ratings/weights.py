@@ -21,6 +21,9 @@ from velox_ml.ratings.travellers import Floats, Moves, measure_moves
 # Travel may cost or gain something whichever way it goes. Traffic in both directions measures that;
 # with traffic one way it cannot be told from a weight, and this prior widens the interval instead.
 _TRAVEL_EFFECT_SD = 0.1
+# No number of travellers removes the method's own error: they are better and older than most of their
+# cohort, and in simulated worlds that draws each log weight about a tenth of the way toward 0.
+_METHOD_SD, _METHOD_SD_PER_LOG_WEIGHT = 0.015, 0.08
 # Sums made in parallel differ in their last digits from run to run.
 DIGITS = 10
 
@@ -141,7 +144,8 @@ def _log_weights(moves: Moves, graph: csr_array, origin: int) -> Floats:
     # A sandwich estimate, since a few travellers do far better or worse than any precision allows for.
     scores = weighted * (gain - design @ fitted)
     spread = scores @ scores.T * len(gain) / spare + variance * prior
-    margin = stdtrit(spare, 0.975) * np.sqrt(np.diag(inverse @ spread @ inverse))
+    method = _METHOD_SD**2 + (_METHOD_SD_PER_LOG_WEIGHT * fitted) ** 2
+    margin = stdtrit(spare, 0.975) * np.sqrt(np.diag(inverse @ spread @ inverse) + method)
 
     bounds = np.zeros((len(inside), 3))
     bounds[free] = np.column_stack([fitted, fitted - margin, fitted + margin])[:-1]
