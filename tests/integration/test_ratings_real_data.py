@@ -1,5 +1,6 @@
 """New Zealand, Hong Kong, the rpscrape days and Keeneland's catalogue, through the commands."""
 
+import datetime as dt
 import tarfile
 
 import pandas as pd
@@ -76,8 +77,8 @@ def test_other_countries_days_change_no_new_zealand_rating_or_label(published, n
         (pc.day_of_week(pc.field("date")) == 5, "on Saturdays"),
         (pc.day_of_week(pc.field("date")) != 5, "better races were missing"),
         (pc.field("purse") <= 15_000, "better races were missing"),
-        (pc.match_substring_regex(pc.day(pc.field("date")).cast("string"), "[147]$"), "start only once"),
-        (pc.field("course") == "Ellerslie", ""),
+        (pc.match_substring_regex(pc.day(pc.field("date")).cast("string"), "[147]$"), "higher official rating"),
+        ((pc.field("course") == "Ellerslie") & (pc.field("date") >= dt.date(2019, 8, 1)), "start only once"),
     ],
     ids=["stakes", "Saturdays", "no Saturdays", "low purses", "a third of days", "one course"],
 )
