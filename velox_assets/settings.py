@@ -60,16 +60,22 @@ def load_settings(*, demo: bool = False, home: Path | None = None) -> Settings:
     os.environ.update(_QUIET_DEPENDENCIES)
     # Threads that spin while they wait make torch many times slower when anything else wants a core.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    root = Path(home or os.environ.get("VELOX_HOME") or platformdirs.user_data_dir("velox"))
-    root = root.expanduser().resolve()
-    if demo or os.environ.get("VELOX_DEMO") == "1":
-        return Settings(home=root / "demo", demo=True, **_read_rules(root / "demo" / "velox.toml"))
+    demo = demo or os.environ.get("VELOX_DEMO") == "1"
+    folder = home_folder(demo=demo, root=home)
+    rules = _read_rules(folder / "velox.toml")
+    if demo:
+        return Settings(home=folder, demo=True, **rules)
     return Settings(
-        home=root,
+        home=folder,
         database_url=os.environ.get("VELOX_DATABASE_URL") or None,
         provider_key=os.environ.get("VELOX_PROVIDER_KEY") or None,
-        **_read_rules(root / "velox.toml"),
+        **rules,
     )
+
+
+def home_folder(*, demo: bool, root: Path | None = None) -> Path:
+    root = Path(root or os.environ.get("VELOX_HOME") or platformdirs.user_data_dir("velox")).expanduser().resolve()
+    return root / "demo" if demo else root
 
 
 def running_as_root() -> bool:

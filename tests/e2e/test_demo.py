@@ -147,6 +147,16 @@ def test_a_real_horse_gets_no_probability_from_simulated_ones(demo, shared, tmp_
     assert {lot["probability"] for lot in demo.table("--demo", "shortlist", "real")} == {None}
 
 
+def test_a_walk_filmed_at_another_age_counts_as_missing(demo):
+    sale = demo.stud.sales[0]
+    walks = sorted((demo.folder / "demo/stud" / sale.name / "walks").glob("Hip 7.*"))
+    demo("--demo", "import", "media", *walks, "--sale", sale.name, "--taken", sale.date + dt.timedelta(days=730))
+    demo("--demo", "update")
+    lots = {lot["hip"]: lot for lot in demo.table("--demo", "shortlist", sale.name)}
+    assert (lots["7"]["probability"], lots["7"]["missing"]) == (None, "walk photo cardio")
+    assert sum(lot["probability"] is not None for lot in lots.values()) > 370
+
+
 def test_a_challenger_scores_only_once_the_gate_lets_it_through(demo):
     before, settings = shortlist(demo), demo.folder / "demo/velox.toml"
     settings.write_text("[training]\nclusters = 2\ngate_margin_auc = -0.3\n")
@@ -157,3 +167,10 @@ def test_a_challenger_scores_only_once_the_gate_lets_it_through(demo):
     demo("--demo", "update")
     assert [row["alias"] for row in demo.table("--demo", "models", "list")] == [None, None, "champion"]
     assert set(shortlist(demo)["model_version"].dropna()) == {3}
+
+
+def test_a_useless_pose_model_does_not_displace_the_champion(demo):
+    before = shortlist(demo)
+    demo("--demo", "pose", "train", demo.folder / "demo/stud/pose", "--frames", 10, "--epochs", 1)
+    assert "Train a better one" in demo("--demo", "update").stderr
+    pd.testing.assert_frame_equal(shortlist(demo), before)

@@ -40,6 +40,14 @@ def test_a_home_opens_at_another_path_beside_the_original(velox, new_velox):
         assert velox.home.db.value("select n from build.kept") == 8
 
 
+def test_down_works_with_broken_settings(velox):
+    home = velox.home
+    home.db.value("select 1")
+    (velox.folder / "velox.toml").write_text("[labels")
+    velox("down")
+    assert not home.server.is_running()
+
+
 def test_a_home_from_a_later_release_is_refused(velox):
     velox.home.db.execute("insert into velox.migrations values (%s)", [max(migrations()) + 1])
     assert "Upgrade Velox" in velox("models", "list", status=1).stderr

@@ -59,11 +59,13 @@ def status(output_format: str) -> None:
 @click.command()
 def down() -> None:
     """Stop the UIs, the daemon and the embedded database; the demo's too."""
-    from velox_assets.settings import load_settings
+    from velox_assets.settings import Settings, home_folder
     from velox_assets.storage import services
     from velox_assets.storage.home import Home
 
-    for home in (open_home(), Home(load_settings(demo=True))):
+    # No rules are read, so that a mistake in velox.toml cannot keep anything running.
+    for demo in {True, click.get_current_context().find_root().params["demo"]}:
+        home = Home(Settings(home_folder(demo=demo)))
         services.stop(home)
         home.server.stop()
     say("Stopped.")

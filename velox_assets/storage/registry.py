@@ -33,6 +33,9 @@ class Provenance:
     simulated: bool
     recipe: str
     training_table: str
+    target: str
+    min_age_days: int
+    max_age_days: int
     extractor: str
     pose_model: str | None
 

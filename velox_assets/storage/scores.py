@@ -13,9 +13,10 @@ from velox_assets.storage.versions import BIOMECHANICS, champion_of
 
 _LOTS_IN_SALE = """
 select lots.sale, lots.hip, lots.sire, lots.dam, lots.sex, array(
-    select walks.walk_id from records.walks
+    select walks.walk_id from models.walk_ages as walks
     join records.walk_features as features using (walk_id)
     where (walks.sale, walks.hip) = (lots.sale, lots.hip) and features.usable
+        and age_days between %(min_age_days)s and %(max_age_days)s
         and features.extractor = %(extractor)s and features.pose_model in ('', %(pose_model)s)
     order by 1
 ) as walk_ids
@@ -48,8 +49,8 @@ def scoring_due(db: Database) -> ScoringDue | None:
                 select inputs from models.scorings where sale = now.sale order by scoring_id desc limit 1
             )
             order by sale""",
-        {
-            "extractor": champion.extractor,
+        champion._asdict()
+        | {
             "pose_model": pose_model,
             "model": f"{champion.version} {pose_model}",
         },
@@ -59,7 +60,7 @@ def scoring_due(db: Database) -> ScoringDue | None:
 
 def lots_to_score(db: Database, due: ScoringDue, sale: str) -> list[Any]:
     """Each lot still in a sale, with the walks that the champion can use."""
-    parameters = {"extractor": due.champion.extractor, "pose_model": due.pose_model, "sale": sale}
+    parameters = due.champion._asdict() | {"pose_model": due.pose_model, "sale": sale}
     return db.rows(f"{_LOTS_IN_SALE} and lots.sale = %(sale)s order by hip", parameters)
 
 

@@ -81,7 +81,7 @@ def _scoring_notes(home: Home, scoring: Any) -> list[str]:
     if scoring is None:
         return []
     facts = home.db.rows(
-        """select provisional, elite,
+        """select provisional, elite, target,
                exists (
                    select from models.training_snapshots as trained
                    join published.lot_outcomes as lots using (horse_id)
@@ -89,7 +89,8 @@ def _scoring_notes(home: Home, scoring: Any) -> list[str]:
                        and month = date_trunc('month', versions.as_of)
                ) as learned_here,
                (select count(*) from models.scores
-                where scoring_id = %(scoring_id)s and probability is null and walk_ids <> '') as foreign_clips
+                where scoring_id = %(scoring_id)s and probability is null
+                    and hip in (select hip from records.walks where sale = %(sale)s)) as unscored
            from models.versions where (predictor, version) = (%(predictor)s, %(version)s)""",
         scoring._asdict(),
     )[0]
@@ -98,8 +99,13 @@ def _scoring_notes(home: Home, scoring: Any) -> list[str]:
         notes.append(f"Model version {scoring.version} is provisional: it learned from {facts.elite} elite horses.")
     if facts.learned_here:
         notes.append("The model learned from this sale's own horses, so these figures are hindsight.")
-    if facts.foreign_clips:
-        notes.append(f"{facts.foreign_clips} lots have no probability because their walks are unlike any in training.")
+    if facts.target != home.settings.labels.target:
+        notes.append(f"These are chances of {facts.target}: no model has passed the gate under your new rules.")
+    if facts.unscored:
+        notes.append(
+            f"{facts.unscored} lots were filmed and have no probability. Their walks cannot be used (`velox walks` "
+            "says why), or are unlike any in training, in setting, gait or age."
+        )
     return notes
 
 

@@ -8,6 +8,8 @@ from velox_ml.evaluation.review import Review
 from velox_ml.evaluation.skill import Trial
 from velox_ml.models.rules import TrainingRules
 
+_FEWEST_WALKS_KEPT = 0.95
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -34,6 +36,15 @@ def beats_chance(record: Review, rules: TrainingRules) -> Verdict:
             f"It did not beat chance: {shown} ({elite:.0f} elite), where p must be below {rules.gate_p}.",
         )
     return Verdict(True, f"It beat chance: {shown} ({elite:.0f} elite).")
+
+
+def follows_as_many(challenger_walks: int, champion_walks: int) -> Verdict:
+    """A challenger with a new pose model must be able to score nearly as many walks as the champion."""
+    passed = challenger_walks >= _FEWEST_WALKS_KEPT * champion_walks
+    cure = "" if passed else " Train a better one with `velox pose train`."
+    return Verdict(
+        passed, f"With its pose model it scores {challenger_walks} videos, the champion {champion_walks}.{cure}"
+    )
 
 
 def no_worse(challenger: Trial, champion: Trial, rules: TrainingRules) -> Verdict:

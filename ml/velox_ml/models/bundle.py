@@ -22,6 +22,7 @@ class Bundle:
     pose_model: str | None
     """With the extractor, what its embeddings must come from."""
     format: int = 1
+    """Stored bundles outlive releases: whoever changes a field, here or below, raises this and upgrades the old."""
 
     def scores(self, walks: WalkFeatures, takes: Sequence[Sequence[str]]) -> np.ndarray:
         """A standard score per horse: the mean over its takes, less those unlike any in training. Else NaN."""

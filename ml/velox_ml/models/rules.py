@@ -21,6 +21,11 @@ class LabelRules:
         if self.settled_age < 2:
             raise ValueError("settled_age must be 2 or more")
 
+    @property
+    def target(self) -> str:
+        """What a probability is the chance of."""
+        return f"a rating of {self.elite_rating:g} with {self.min_starts} starts"
+
 
 @dataclass(frozen=True)
 class TrainingRules:

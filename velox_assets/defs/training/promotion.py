@@ -17,7 +17,7 @@ from velox_assets.storage.registry import BUNDLE_FILE, Registry
 from velox_assets.storage.training_data import TrainingData, load_takes
 from velox_assets.storage.versions import champion_of
 from velox_ml.clustering.scenes import Clusters
-from velox_ml.evaluation.gate import Verdict, beats_chance, no_worse
+from velox_ml.evaluation.gate import Verdict, beats_chance, follows_as_many, no_worse
 from velox_ml.evaluation.review import Review, review
 from velox_ml.evaluation.skill import Trial
 from velox_ml.models.bundle import Bundle
@@ -80,14 +80,23 @@ def gate(
 
 
 def _against_champion(home: Home, data: TrainingData, challenger: Bundle) -> Verdict | None:
-    """None where there is no champion that today's extractor can still feed."""
+    """None where there is no champion of the same target that today's extractor can still feed."""
     holder = champion_of(home.db, data.provenance.predictor)
-    if holder is None or holder.extractor != challenger.extractor:
+    if holder is None or (holder.extractor, holder.target) != (challenger.extractor, data.provenance.target):
         return None
-    rows = np.flatnonzero(data.horses.judged & data.horses.held_out)
-    takes = [data.walk_ids[row] for row in rows]
     bundles = (challenger, unpack(Bundle, home.store.read(holder.bundle_key)))
-    scores = [bundle.scores(load_takes(home, bundle.pose_model, takes), takes) for bundle in bundles]
+
+    def scores_of(takes: list[list[str]]) -> list[np.ndarray]:
+        return [bundle.scores(load_takes(home, bundle.pose_model, takes), takes) for bundle in bundles]
+
+    if holder.pose_model not in (None, challenger.pose_model):
+        # The holdout may have keypoint files of its own, and then says nothing of a new pose model.
+        tracked = home.db.rows("select walk_id from records.walks where keypoints_sha256 is null")
+        new_count, old_count = (int(np.sum(~np.isnan(own))) for own in scores_of([[row.walk_id] for row in tracked]))
+        if not (verdict := follows_as_many(new_count, old_count)).passed:
+            return verdict
+    rows = np.flatnonzero(data.horses.judged & data.horses.held_out)
+    scores = scores_of([data.walk_ids[row] for row in rows])
     both = ~np.isnan(scores[0] + scores[1])
     new, old = (Trial(score, data.horses.elite[rows], data.horses.sale_day[rows]).of(both) for score in scores)
     return no_worse(new, old, home.settings.training)

@@ -11,6 +11,9 @@ from velox_assets.storage.registry import Provenance
 from velox_assets.storage.versions import BIOMECHANICS, FEWEST_ELITE_TO_TRAIN, champion_of, latest_of
 from velox_ml.video.features import EXTRACTOR
 
+# A September yearling model then serves spring two-year-olds, but neither foals nor racehorses.
+_AGE_MARGIN_DAYS = 240
+
 
 def provenance_now(home: Home) -> Provenance:
     """What a version would be trained on if it were trained now."""
@@ -25,6 +28,10 @@ def provenance_now(home: Home) -> Provenance:
            from published.training_table where predictor = %s""",
         [BIOMECHANICS],
     )[0]
+    youngest, oldest = home.db.value(
+        """select coalesce(percentile_disc(array[0.05, 0.95]) within group (order by age_days), array[0, 0])
+           from models.walk_ages join published.filmed_horses using (sale, hip)"""
+    )
     pose_model = pose_model_in_use(home)
     # Neither another seed nor a pose model that no training walk needs may buy another try at the gate.
     recipe = (home.settings.labels, replace(home.settings.training, seed=0), EXTRACTOR, table.tracked and pose_model)
@@ -37,6 +44,9 @@ def provenance_now(home: Home) -> Provenance:
         simulated=home.settings.demo,
         recipe=fingerprint(*recipe),
         training_table=fingerprint(table.horses, table.settled_elite),
+        target=home.settings.labels.target,
+        min_age_days=youngest - _AGE_MARGIN_DAYS,
+        max_age_days=oldest + _AGE_MARGIN_DAYS,
         extractor=EXTRACTOR,
         pose_model=pose_model,
     )

@@ -23,6 +23,10 @@ create table models.training_snapshots (
     primary key (predictor, month, horse_id)
 );
 
+create view models.walk_ages as
+select walk_id, sale, hip, taken - coalesce(foaled, make_date(birth_year, 4, 1)) as age_days
+from records.walks_in_use join records.lots using (sale, hip);
+
 -- A summary of MLflow's registry, for commands that only read.
 create table models.versions (
     predictor text not null,
@@ -40,6 +44,9 @@ create table models.versions (
     verdict text,  -- the gate's reasons; null until it has judged
     recipe text not null,  -- a fingerprint of the rules and extractors that it was trained under
     training_table text not null,  -- a fingerprint of the horses that it was trained on
+    target text not null,  -- what elite meant
+    min_age_days integer not null,  -- a walk filmed outside these ages counts as missing
+    max_age_days integer not null,
     extractor text not null,
     pose_model text,
     bundle_key text not null,
