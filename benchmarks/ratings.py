@@ -1,9 +1,8 @@
 """Times the ratings on a simulated world, against plain pandas and against a world a tenth the size.
 
-    python benchmarks/ratings.py [--starts 10000000] [--stage]
+    python benchmarks/ratings.py [--starts 10000000]
 
-Each measurement has a process of its own, so that its peak memory is its own. `--stage` also times
-Dagster's whole ratings stage on a scratch home, with every transfer to and from PostgreSQL.
+Each measurement has a process of its own, so that its peak memory is its own.
 The exit status is 1 if a target is missed.
 """
 
@@ -21,7 +20,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.parquet as pq
 from ratings_reference import RACE, reference_ratings
 
@@ -92,31 +90,6 @@ def run_pandas(folder: Path) -> Seconds:
     return seconds
 
 
-def fill_home(folder: Path) -> None:
-    from velox_assets.settings import load_settings
-    from velox_assets.storage.home import Home
-
-    results = pq.read_table(folder / "results.parquet")
-    results = results.append_column("file_id", pa.repeat(1, len(results)))
-    results = results.append_column("file_row", pa.array(np.arange(len(results), dtype=np.int32)))
-    Home(load_settings(home=folder / "home")).db.append("records.results", results)
-
-
-def run_stage(folder: Path) -> Seconds:
-    from velox_assets.cli.session import open_runner
-    from velox_assets.settings import load_settings
-    from velox_assets.storage.home import Home
-
-    home = Home(load_settings(home=folder / "home"))
-    seconds: Seconds = {}
-    try:
-        with open_runner(home, intake_only=True) as runner, timed(seconds, "stage"):
-            runner.run("rate")
-    finally:
-        home.server.stop()
-    return seconds
-
-
 def with_peak_gb(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
     result = work(*arguments)
     unit_bytes = 1 if sys.platform == "darwin" else 1024
@@ -131,7 +104,6 @@ def apart(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--starts", type=int, default=10_000_000)
-    parser.add_argument("--stage", action="store_true")
     options = parser.parse_args()
 
     totals = []
@@ -146,10 +118,6 @@ def main() -> int:
         plain, plain_gb = apart(run_pandas, folder)
         own = seconds["indices"] + seconds["careers"]
         print(f"Indices and careers alone: {own:.2f} s; in pandas {plain['arithmetic']:.2f} s, {plain_gb:.1f} GB")
-        if options.stage:
-            apart(fill_home, folder)
-            stage, stage_gb = apart(run_stage, folder)
-            print(f"The whole stage, with PostgreSQL: {stage['stage']:.1f} s, {stage_gb:.1f} GB beside the server's")
 
     speed_up, growth = plain["arithmetic"] / own, totals[1] / totals[0]
     targets = {
