@@ -13,6 +13,5 @@ CATALOGUE_STAGES = [
     Stage("publish_catalogues", "Recording lots", [catalogues], files_in("catalogue", "accepted")),
 ]
 
-ASSETS = [landed_results, results, landed_catalogues, catalogues]
 CHECKS = [results_are_plausible, catalogues_are_plausible]
 STAGES = [*RESULT_STAGES, *CATALOGUE_STAGES]

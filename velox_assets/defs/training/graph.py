@@ -4,7 +4,7 @@ from velox_assets.defs.stages import Stage
 from velox_assets.defs.training import fitting, promotion
 from velox_assets.defs.training.schedule import training_waiting
 
-ASSETS = [
+_ASSETS = [
     fitting.training_data,
     fitting.clip_clusters,
     *fitting.BASE_MODELS,
@@ -15,4 +15,4 @@ ASSETS = [
     promotion.gate,
     promotion.champion,
 ]
-STAGE = Stage("train", "Training the biomechanics predictor", ASSETS, waiting=training_waiting)
+STAGE = Stage("train", "Training the biomechanics predictor", _ASSETS, waiting=training_waiting)
