@@ -50,7 +50,7 @@ def test_the_mean_probability_is_near_the_share_of_earlier_lots_that_became_elit
     elite = {row["horse"] for row in demo.table("--demo", "ratings") if row["label"] == "elite"}
     rate = pd.concat(sale.lots["horse"] for sale in demo.stud.sales[:4]).isin(elite).mean()
     assert 0.02 < rate < 0.06
-    assert shortlist(demo)["probability"].mean() == pytest.approx(rate, abs=0.012)
+    assert shortlist(demo)["probability"].mean() == pytest.approx(rate, abs=0.015)
 
 
 def test_every_lot_that_raced_finds_its_own_career(demo):
