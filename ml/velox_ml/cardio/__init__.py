@@ -1,0 +1,1 @@
+"""Ultrasound scans of the heart: the sector, the beat and their embeddings."""

@@ -1,0 +1,1 @@
+"""Finding the horse in a picture, with pretrained networks alone."""
