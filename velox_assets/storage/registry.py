@@ -27,17 +27,20 @@ class Provenance:
 
     predictor: str
     as_of: str
-    elite: int
-    settled_elite: int
-    provisional: bool
     simulated: bool
     recipe: str
+    """A fingerprint of the rules and extractors."""
     training_table: str
+    """A fingerprint of the data."""
     target: str
-    min_age_days: int
-    max_age_days: int
-    extractor: str
-    pose_model: str | None
+    """What its probabilities are the chance of."""
+    elite: int | None = None
+    settled_elite: int | None = None
+    provisional: bool = False
+    min_age_days: int | None = None
+    max_age_days: int | None = None
+    extractor: str | None = None
+    pose_model: str | None = None
 
     @property
     def month(self) -> dt.date:
@@ -97,7 +100,7 @@ class Registry:
         client.set_terminated(run.run_id)
 
         if not client.search_registered_models(f"name = '{name}'"):
-            client.create_registered_model(name, description="The chance that a yearling becomes elite.")
+            client.create_registered_model(name, description=f"The chance of {provenance.target}.")
         headline = {key: known.get(key) for key in ("auc", "precision_top5", "lift_top5", "p_value")}
         tags = {key: f"{value:.3g}" for key, value in headline.items() if value is not None}
         tags["horses"] = "simulated" if provenance.simulated else "real"
@@ -114,12 +117,24 @@ class Registry:
         self.client.set_model_version_tag(predictor, str(version), "gate", "passed" if promote else "refused")
         described = self.client.get_model_version(predictor, str(version)).description
         self.client.update_model_version(predictor, str(version), f"**The gate:** {reason}\n\n{described}")
-        this = {"predictor": predictor, "version": version, "reason": reason, "alias": CHAMPION}
+        if promote:
+            self.crown(predictor, version, "gate")
+        # Last, since a version with no verdict is trained again.
+        self._home.db.execute(
+            "update models.versions set (verdict, passed) = (%s, %s) where (predictor, version) = (%s, %s)",
+            [reason, promote, predictor, version],
+        )
+
+    def crown(self, predictor: str, version: int, moved_by: str) -> None:
+        """Move the alias, in MLflow and in the summary."""
+        this = {"predictor": predictor, "version": version, "alias": CHAMPION, "by": moved_by}
         with self._home.db.transaction() as cursor:
-            where = "where predictor = %(predictor)s and version = %(version)s"
-            cursor.execute(f"update models.versions set verdict = %(reason)s {where}", this)
-            if promote:
-                cursor.execute("update models.versions set alias = null where predictor = %(predictor)s", this)
-                cursor.execute(f"update models.versions set alias = %(alias)s {where}", this)
-                cursor.execute("insert into models.promotions values (%(predictor)s, %(version)s)", this)
-                self.client.set_registered_model_alias(predictor, CHAMPION, str(version))
+            cursor.execute(
+                """update models.versions set alias = null where predictor = %(predictor)s;
+                   update models.versions set alias = %(alias)s
+                   where (predictor, version) = (%(predictor)s, %(version)s);
+                   insert into models.promotions (predictor, version, moved_by)
+                   values (%(predictor)s, %(version)s, %(by)s)""",
+                this,
+            )
+            self.client.set_registered_model_alias(predictor, CHAMPION, str(version))
