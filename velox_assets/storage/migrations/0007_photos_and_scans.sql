@@ -29,7 +29,9 @@ create table records.take_features (
 );
 
 create view records.takes_in_use as
-select 'walk' as medium, walk_id as take_id, sale, hip, taken, file, usable, reason, key
+select
+    'walk' as medium, walk_id as take_id, sale, hip, taken, file, usable, reason, key,
+    coalesce(video_sha256, keypoints_sha256) as sha256
 from records.walks_in_use
 union all
 select
@@ -44,7 +46,8 @@ select
         when features.take_id is null then 'It has not been processed yet: run `velox update`.'
         else features.reason
     end,
-    features.key
+    features.key,
+    takes.sha256
 from records.takes
 join records.sales on sales.sale = takes.sale
 left join records.take_features as features on features.take_id = takes.take_id;
