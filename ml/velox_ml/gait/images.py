@@ -16,9 +16,9 @@ from velox_ml.video.clips import Image
 # in every image and a slow stride shows as wider bands.
 SPAN_S = 2.4
 SAMPLES = 64
-RECURRENT_PERCENT = 30
-# A hoof this far from its mean place, in withers heights, is at the angular field's limit. A
-# fixed limit keeps the length of the stride, which scaling each series to its own range loses.
+# What four unrelated series would share if each recurred 30% of the time.
+_JOINT_RECURRENCE = 0.3**4
+# A hoof this far from its mean place, in withers heights, is at the angular field's limit.
 _FULL_SWING = 0.5
 
 
@@ -39,20 +39,33 @@ def load_pyts() -> ModuleType:
 def _hoof_swing(walk: Walk) -> Floats:
     """(hoof, time). More coordinates than these four leave a joint recurrence plot blank."""
     times_s = walk.stride_start_s + np.linspace(0, SPAN_S, SAMPLES)
-    mean_x = walk.cycle.coefficients[2 * np.array(HOOVES), 0]
+    mean_x = walk.cycle.means[2 * np.array(HOOVES)]
     return (walk.poses_at(times_s)[:, HOOVES, 0] - mean_x).T
 
 
+def recurrence_image(series: Floats) -> Image:
+    """White where every row of (series, time) is back where it was at another moment."""
+    # Each further series thins a joint plot, so each is allowed more as there are more of them.
+    percent = 100 * _JOINT_RECURRENCE ** (1 / len(series))
+    transform = load_pyts().multivariate.image.JointRecurrencePlot(threshold="point", percentage=percent)
+    return np.asarray(np.kron(transform.transform(series[None])[0], np.full((2, 2), 255)), np.uint8)
+
+
+def angular_image(series: Floats, full_swing: float) -> Image:
+    """A Gramian angular difference field for each row of (series, time), tiled in two rows.
+
+    A fixed `full_swing` keeps the size of a motion, which scaling each series to its own range loses.
+    """
+    transform = load_pyts().image.GramianAngularField(sample_range=None, method="difference")
+    fields = transform.transform(np.clip(series / full_swing, -1, 1))
+    tiled = np.vstack([np.hstack(row) for row in np.split(fields, 2)])
+    return np.asarray(np.rint((tiled + 1) * 127.5), np.uint8)
+
+
 def recurrence_plot(walk: Walk) -> Image:
-    """White where all four hooves are back where they were at another moment."""
-    transform = load_pyts().multivariate.image.JointRecurrencePlot(threshold="point", percentage=RECURRENT_PERCENT)
-    plot = transform.transform(_hoof_swing(walk)[None])[0]
-    return np.asarray(np.kron(plot, np.full((2, 2), 255)), np.uint8)
+    return recurrence_image(_hoof_swing(walk))
 
 
 def angular_field(walk: Walk) -> Image:
-    """A Gramian angular difference field per hoof: near legs above far, fore left of hind."""
-    swing = np.clip(_hoof_swing(walk) / _FULL_SWING, -1, 1)
-    fields = load_pyts().image.GramianAngularField(sample_range=None, method="difference").transform(swing)
-    tiled = np.block([[fields[0], fields[1]], [fields[2], fields[3]]])
-    return np.asarray(np.rint((tiled + 1) * 127.5), np.uint8)
+    """Near legs above far, fore left of hind."""
+    return angular_image(_hoof_swing(walk), _FULL_SWING)
