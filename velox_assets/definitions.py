@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import dagster as dg
 
 from velox_assets.defs.media import graph as media
+from velox_assets.defs.racing import graph as racing
 from velox_assets.defs.ratings import graph as ratings
 from velox_assets.defs.records import graph as records
 from velox_assets.defs.resources import home_resource
 from velox_assets.defs.stages import Stage
+from velox_assets.defs.tote import graph as tote
 from velox_assets.defs.training.workbench import WORKBENCH, workbench
 from velox_assets.settings import load_settings
 from velox_assets.storage.home import Home
@@ -24,13 +26,15 @@ class Graph:
 
 def build_graph(home: Home, *, intake_only: bool = False) -> Graph:
     """The asset graph. `intake_only` leaves out dbt and the models, which take seconds to load."""
-    domains = (records, media, ratings)
+    domains = (records, tote, media, ratings)
     stages = [stage for domain in domains for stage in domain.STAGES]
+    checks = [check for domain in domains for check in domain.CHECKS]
     if not intake_only:
-        stages += _model_stages(home)
+        stages += [*_model_stages(home), *racing.STAGES]
+        checks += racing.CHECKS
     definitions = dg.Definitions(
         assets=[asset for stage in stages for asset in stage.assets],
-        asset_checks=[check for domain in domains for check in domain.CHECKS],
+        asset_checks=checks,
         jobs=[stage.job() for stage in stages],
         resources={"home": home_resource(home.settings), WORKBENCH: workbench},
         executor=dg.in_process_executor,

@@ -41,14 +41,19 @@ class LazyGroup(click.Group):
         "rejects": "records:rejects",
         "update": "update:update",
         "shortlist": "shortlist:shortlist",
+        "check": "check:check",
+        "gait": "gait:gait",
         "lots": "ratings:lots",
         "walks": "media:walks",
+        "photos": "media:photos",
+        "scans": "media:scans",
         "ratings": "ratings:ratings",
         "horse": "ratings:horse",
         "countries": "ratings:countries",
         "matches": "matches:matches",
         "pose": "pose:pose",
         "models": "models:models",
+        "race": "main:race",
         "up": "services:up",
         "status": "services:status",
         "down": "services:down",
@@ -69,7 +74,26 @@ def velox(demo: bool) -> None:
         "catalogue": "records:import_catalogue",
         "media": "media:import_media",
         "ratings": "ratings:import_ratings",
+        "dividends": "tote:import_dividends",
+        "pools": "tote:import_pools",
     },
 )
 def import_() -> None:
-    """Bring in race results, catalogues, media or a provider's ratings."""
+    """Bring in race results, catalogues, media, a provider's ratings or a tote's figures."""
+
+
+@click.group(
+    cls=LazyGroup,
+    places={
+        "backtest": "race_models:backtest",
+        "predict": "race_models:predict",
+        "figures": "race_models:figures",
+        "price": "tote:price",
+        "stake": "tote:stake",
+        "bets": "tote:bets",
+        "fit": "tote:fit",
+        "totes": "tote:totes",
+    },
+)
+def race() -> None:
+    """Price races, and size bets on a tote. Velox never places a bet."""
