@@ -1,67 +1,55 @@
 """Keypoint error on horses that the pose model never saw.
 
-    python benchmarks/pose_error.py FOLDER --hold-out NAME [NAME ...]
+    python benchmarks/pose_error.py FOLDER --hold-out NAME [NAME ...] [--frames N] [--out MODEL]
 
 FOLDER holds videos beside their keypoint files. Those with a NAME in their file name are tested on, and the
-others train. Errors are measured against the file's own confident points, which may be a network's too.
+others train, with the default settings on up to N of their frames. Errors are measured against the file's own
+confident points, which may be a network's too. MODEL is a folder to keep the model in, for `velox pose use`.
 """
 
 import argparse
+import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-
 from velox_assets.readers.footage import find_footage, read_examples
-from velox_assets.readers.keypoints import read_keypoints
-from velox_ml.gait.tracks import clean_walk
-from velox_ml.pose.examples import MIN_LABEL_LIKELIHOOD
-from velox_ml.pose.model import TrainingBudget
-from velox_ml.pose.skeleton import HIP, WITHERS
+from velox_assets.readers.pose_trials import try_model
+from velox_assets.settings import load_settings
+from velox_ml.pose.evaluation import PointErrors
+from velox_ml.pose.model import SETTINGS_FILE, WEIGHTS_FILE, TrainingBudget
 from velox_ml.pose.tracking import PoseTracker
 from velox_ml.pose.training import train_pose
-from velox_ml.video.clips import decode_clip
-from velox_ml.video.features import UnusableWalk
-
-
-def errors_on(tracker: PoseTracker, video: Path, labels: Path) -> np.ndarray:
-    """Each confident point's error, as a share of withers to hip. A clip with no horse found misses all."""
-    reference = read_keypoints(labels.read_bytes())
-    with video.open("rb") as stream:
-        clip = decode_clip(stream)
-    points = reference.confident_points()
-    trunk_px = np.linalg.norm(points[:, WITHERS] - points[:, HIP], axis=1)[clip.kept, None]
-    judged = (reference.likelihood[clip.kept] >= MIN_LABEL_LIKELIHOOD) & np.isfinite(trunk_px)
-    errors = np.full(judged.shape, np.inf)
-    try:
-        placed = tracker.track(clip)
-        errors = np.linalg.norm(placed.xy - reference.xy[clip.kept], axis=2) / trunk_px
-        verdict = f"stride {clean_walk(placed, clip.times_s[clip.kept]).stride_s:.2f} s"
-        verdict += f", reference {clean_walk(reference, clip.times_s).stride_s:.2f} s"
-    except UnusableWalk as error:
-        verdict = str(error)
-    print(f"{video.name}: {np.mean(errors[judged] < 0.1):.0%} within a tenth; {verdict}")
-    return errors[judged]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--hold-out", nargs="+", required=True)
-    parser.add_argument("--epochs", type=int, default=TrainingBudget.epochs)
+    parser.add_argument("--frames", type=int, default=TrainingBudget.frames)
+    parser.add_argument("--out", type=Path)
     arguments = parser.parse_args()
 
+    load_settings()
     footage = find_footage(arguments.folder)
     tested = [clip for clip in footage if any(name in clip.labels.name for name in arguments.hold_out)]
-    budget = TrainingBudget(epochs=arguments.epochs)
-    examples = read_examples([clip for clip in footage if clip not in tested], budget.frames)
-    started = time.process_time()
-    model = train_pose(examples, budget, lambda: None)
-    print(f"Trained on {len(examples)} frames in {time.process_time() - started:.0f} CPU seconds.")
-    tracker = PoseTracker(model)
-    errors = np.concatenate([errors_on(tracker, clip.video, clip.labels) for clip in tested])
-    print(f"{len(errors)} points: median error {np.median(errors):.1%} of withers to hip")
-    print(f"{np.mean(errors < 0.1):.1%} within a tenth")
+    examples = read_examples([clip for clip in footage if clip not in tested], arguments.frames)
+    started, started_cpu = time.perf_counter(), time.process_time()
+    model = train_pose(examples, TrainingBudget(), lambda: None)
+    seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - started_cpu
+    print(f"Trained on {len(examples)} frames in {seconds:.0f} s ({cpu_seconds:.0f} CPU s).")
+    if arguments.out:
+        arguments.out.mkdir(parents=True, exist_ok=True)
+        (arguments.out / SETTINGS_FILE).write_bytes(model.settings.to_json())
+        (arguments.out / WEIGHTS_FILE).write_bytes(model.weights)
+
+    with tempfile.TemporaryDirectory() as cache:
+        tracker = PoseTracker(model, Path(cache))
+        trials = [try_model(tracker, clip) for clip in tested]
+    for clip, trial in zip(tested, trials, strict=True):
+        stride = trial.reason or f"stride {trial.stride_s:.3f} s, reference {trial.reference_stride_s or 0:.3f} s"
+        print(f"{clip.labels.stem}: {trial.errors.matched:.1%} matched; {stride}")
+    errors = PointErrors.pooled([trial.errors for trial in trials])
+    print(f"{errors.count} points: {errors.matched:.1%} within 5% of body length, median error {errors.median:.2%}")
 
 
 if __name__ == "__main__":

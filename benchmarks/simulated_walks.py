@@ -12,8 +12,10 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.decomposition import PCA
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from velox_assets.demo.walks import write_walk
 from velox_assets.readers.footage import find_footage, read_examples
@@ -21,8 +23,8 @@ from velox_assets.readers.keypoints import read_keypoints
 from velox_ml.pose.model import TrainingBudget
 from velox_ml.pose.tracking import PoseTracker
 from velox_ml.pose.training import train_pose
-from velox_ml.video.clips import decode_clip
-from velox_ml.video.extraction import extract_views
+from velox_ml.video.clips import open_video
+from velox_ml.video.extraction import extract_views, walk_from_file
 from velox_ml.video.features import VIEWS
 
 TRAINING, FRESH = 100, 100
@@ -36,26 +38,35 @@ def trained_tracker(folder: Path) -> PoseTracker:
     started = time.process_time()
     model = train_pose(examples, budget, lambda: None)
     print(f"Pose training: {time.process_time() - started:.0f} CPU seconds")
-    return PoseTracker(model)
+    return PoseTracker(model, folder / "networks")
 
 
 def main() -> None:
     traces = np.random.default_rng(7).standard_normal(TRAINING + FRESH)
-    from_files, from_network = [], []
+    from_files, from_network, file_seconds, network_seconds = [], [], [], []
     with tempfile.TemporaryDirectory() as folder:
         tracker, video = trained_tracker(Path(folder)), Path(folder, "walk.mp4")
         for number, trace in enumerate(traces):
             write_walk(video, trace=trace, backdrop=number, seed=number, keypoints="tracked")
-            with video.open("rb") as stream:
-                clip = decode_clip(stream)
-            from_files.append(extract_views(read_keypoints(video.with_suffix(".csv").read_bytes()), clip).embeddings)
+            started = time.process_time()
+            with open_video(video) as opened:
+                walk = walk_from_file(read_keypoints(video.with_suffix(".csv").read_bytes()), opened)
+                from_files.append(extract_views(walk, opened).embeddings)
+            file_seconds.append(time.process_time() - started)
             if number >= TRAINING:
-                from_network.append(extract_views(tracker.track(clip), clip).embeddings)
+                started = time.process_time()
+                with open_video(video) as opened:
+                    from_network.append(extract_views(tracker.track(opened).walk(), opened).embeddings)
+                network_seconds.append(time.process_time() - started)
 
+    print(
+        f"CPU ms a walk: {1000 * np.median(file_seconds):.0f} with its file, {1000 * np.median(network_seconds):.0f} without"
+    )
     print("view             r, files  r, network  shift, sd  slope")
     for view in VIEWS:
         rows = np.stack([walk[view] for walk in from_files])
-        probe = make_pipeline(PCA(32, random_state=0), RidgeCV(np.logspace(-2, 4, 13)))
+        summary = StandardScaler() if view == "gait" else PCA(32, random_state=0)
+        probe = make_pipeline(SimpleImputer(), summary, RidgeCV(np.logspace(-2, 4, 13)))
         files = probe.fit(rows[:TRAINING], traces[:TRAINING]).predict(rows[TRAINING:])
         network = probe.predict(np.stack([walk[view] for walk in from_network]))
         r_files, r_network = np.corrcoef([traces[TRAINING:], files, network])[0, 1:]

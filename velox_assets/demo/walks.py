@@ -9,7 +9,8 @@ import numpy as np
 
 from velox_assets.demo.walks_gait import draw_gait, joint_positions
 from velox_ml.pose.keypoints import Floats, Keypoints
-from velox_ml.video.clips import Image, encode_clip
+from velox_ml.video.colour import Image
+from velox_ml.video.encoding import encode_clip
 
 WIDTH_PX, HEIGHT_PX = 160, 96
 FPS = 12

@@ -1,8 +1,9 @@
 """Labelled footage for pose training: a DeepLabCut project, or videos beside keypoint files."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -20,9 +21,14 @@ from velox_assets.readers.media import find_files
 from velox_assets.readers.media_names import VIDEO_SUFFIXES, take_name
 from velox_ml.pose.agreement import MISMATCH, misses_the_horse
 from velox_ml.pose.examples import Example, choose_rows, cut_examples
-from velox_ml.video.clips import Image, UnreadableVideo, decode_clip
+from velox_ml.pose.keypoints import Keypoints
+from velox_ml.video.clips import Video, open_video
+from velox_ml.video.colour import Image
+from velox_ml.video.container import UnreadableVideo
+from velox_ml.video.frames import Frame
 
 MIN_FRAMES = 10
+_FRAMES_COMPARED = 90
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,8 @@ def find_footage(folder: Path) -> list[Footage]:
     return footage
 
 
-def _image(path: Path) -> Image:
+def labelled_image(footage: Footage, name: str) -> Image:
+    path = footage.labels.parent / name
     content = np.fromfile(path, np.uint8) if path.is_file() else np.empty(0, np.uint8)
     image = cv2.imdecode(content, cv2.IMREAD_COLOR_RGB) if len(content) else None
     if image is None:
@@ -63,23 +70,39 @@ def _image(path: Path) -> Image:
     return np.asarray(image, np.uint8)
 
 
+@contextmanager
+def naming_the_file(footage: Footage) -> Iterator[None]:
+    try:
+        yield
+    except UnreadableKeypoints as error:
+        raise VeloxError(f"{footage.labels}: {error}") from None
+    except UnreadableVideo as error:
+        raise VeloxError(f"{footage.video}: {error}") from None
+    except OSError as error:
+        raise VeloxError(f"{error.filename} cannot be read ({error.strerror}). Check its permissions.") from None
+
+
+def video_labels(footage: Footage, video: Video) -> Keypoints:
+    """The points of a video's keypoint file by the video's own frame numbers, checked to lie on its horse."""
+    points = read_keypoints(footage.labels.read_bytes())
+    points = replace(points, frames=points.frames_in_video(len(video.times_s)))
+    if points.frames[-1] >= len(video.times_s):
+        raise UnreadableKeypoints("It has more frames than its video. Use the file made from that video.")
+    compared = points.frames[choose_rows(points, range(len(points.frames)), _FRAMES_COMPARED)]
+    if misses_the_horse(points, video.clip(compared)):
+        raise UnreadableKeypoints(MISMATCH)
+    return points
+
+
 def _examples(footage: Footage, count: int) -> list[Example]:
     if footage.video is None:
         names, points = read_labelled_images(footage.labels.read_bytes())
         rows = choose_rows(points, range(len(names)), count)
-        return cut_examples(points, ((row, _image(footage.labels.parent / names[row])) for row in rows))
-    points = read_keypoints(footage.labels.read_bytes())
-    with footage.video.open("rb") as stream:
-        clip = decode_clip(stream)
-    frames = points.frames_in_video(len(clip.times_s))
-    if frames[-1] >= len(clip.times_s):
-        raise UnreadableKeypoints("It has more frames than its video. Use the file made from that video.")
-    if misses_the_horse(points, clip):
-        raise UnreadableKeypoints(MISMATCH)
-    points = points.stretched(clip.stretch)
-    images = dict(zip(clip.kept.tolist(), clip.images, strict=True))
-    rows = choose_rows(points, np.flatnonzero(np.isin(frames, clip.kept)).tolist(), count)
-    return cut_examples(points, ((row, images[frames[row]]) for row in rows), clip.zoom)
+        return cut_examples(points, ((row, Frame.of_still(labelled_image(footage, names[row]))) for row in rows))
+    with open_video(footage.video) as video:
+        points = video_labels(footage, video).stretched(video.stretch)
+        frames = video.frames(points.frames[choose_rows(points, range(len(points.frames)), count)])
+        return cut_examples(points, ((int(np.searchsorted(points.frames, frame.number)), frame) for frame in frames))
 
 
 def read_examples(footage: Sequence[Footage], frames: int) -> list[Example]:
@@ -88,14 +111,8 @@ def read_examples(footage: Sequence[Footage], frames: int) -> list[Example]:
     examples: list[Example] = []
     for done, index in enumerate(progress(spread, "Reading labelled frames", unit="clip")):
         source = footage[index]
-        try:
+        with naming_the_file(source):
             found = _examples(source, math.ceil((frames - len(examples)) / (len(spread) - done)))
-        except UnreadableKeypoints as error:
-            raise VeloxError(f"{source.labels}: {error}") from None
-        except UnreadableVideo as error:
-            raise VeloxError(f"{source.video}: {error}") from None
-        except OSError as error:
-            raise VeloxError(f"{error.filename} cannot be read ({error.strerror}). Check its permissions.") from None
         if not found:
             say(f"{source.labels} is left out: no frame has the withers, the hip and two hooves marked.")
         elif examples and found[0].names != examples[0].names:

@@ -11,10 +11,10 @@ import numpy as np
 
 from velox_ml.pose.keypoints import Floats, Keypoints
 from velox_ml.pose.skeleton import missing_points
+from velox_ml.video.container import MAX_FRAMES
 
 KEYPOINT_SUFFIXES = (".csv", ".h5")
 MAX_KEYPOINT_BYTES = 50_000_000
-MAX_ROWS = 14_400
 _CURE = "Use the CSV or H5 file that DeepLabCut wrote for the video."
 
 
@@ -105,8 +105,8 @@ def _frame_numbers(labels: list[str]) -> np.ndarray:
 def _points(sheet: _Sheet) -> Keypoints:
     if not sheet.labels:
         raise UnreadableKeypoints(f"It has a header and no frames. {_CURE}")
-    if len(sheet.labels) > MAX_ROWS:
-        raise UnreadableKeypoints(f"It has over {MAX_ROWS:,} frames. Keep the side-on walk only.")
+    if len(sheet.labels) > MAX_FRAMES:
+        raise UnreadableKeypoints(f"It has over {MAX_FRAMES:,} frames. Keep the side-on walk only.")
     place = {(str(c[-2]), str(c[-1]).lower()): i for i, c in enumerate(sheet.columns)}
     if len(place) < len(sheet.columns):
         raise UnreadableKeypoints("It tracks several animals. Keep the columns of the lot only.")

@@ -10,6 +10,7 @@ import safetensors.numpy
 from psycopg2.extras import execute_values
 
 from velox_assets.storage.home import Home
+from velox_assets.storage.takes import PICTURE
 from velox_ml.video.features import EXTRACTOR, WIDTHS, WalkFeatures
 
 if TYPE_CHECKING:
@@ -74,6 +75,7 @@ def save_views(home: Home, work: Extraction, views: "WalkViews") -> None:
     home.store.write(f"{work.key}/{KEYPOINT_VIDEO}", views.keypoint_video_mp4)
     home.store.write(f"{work.key}/{RECURRENCE_PLOT}", views.recurrence_plot_png)
     home.store.write(f"{work.key}/{ANGULAR_FIELD}", views.angular_field_png)
+    home.store.write(f"{work.key}/{PICTURE}", views.picture_jpg)
     home.store.write(f"{work.key}/{_EMBEDDINGS}", safetensors.numpy.save(views.embeddings))
 
 

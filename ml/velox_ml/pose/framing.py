@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from scipy.ndimage import median_filter
 
 from velox_ml.pose.keypoints import Floats
 from velox_ml.pose.skeleton import HIP, HOOVES, WITHERS
-from velox_ml.video.clips import Image
+from velox_ml.video.colour import Image
+from velox_ml.video.frames import Pyramid
 
-# A crop's width and height, and the trunk's place in it, in withers heights.
+# A crop's width and height in withers heights, and the trunk's place in it as shares of those.
 CROP_SPAN = (8 / 3, 2.0)
-_TRUNK_IN_CROP = (1.2, 0.7)
+TRUNK_IN_CROP = (0.45, 0.35)
 _POSITION_SMOOTHING_S = 0.15
 _HEIGHT_SMOOTHING_S = 0.5
 
@@ -36,7 +36,7 @@ class Framing:
     def crop_matrix(self, frame: int, height_px: float) -> Floats:
         """The affine map from a frame to a crop in which the horse is `height_px` tall."""
         zoom = height_px / self.height[frame] * np.array([self.facing[frame], 1.0])
-        shift = np.array(_TRUNK_IN_CROP) * height_px - zoom * self.centre[frame]
+        shift = np.multiply(TRUNK_IN_CROP, CROP_SPAN) * height_px - zoom * self.centre[frame]
         return np.column_stack([np.diag(zoom), shift])
 
 
@@ -90,9 +90,7 @@ def crop_size(height_px: float) -> tuple[int, int]:
 
 
 def warp(image: Image, matrix: Floats, size: tuple[int, int]) -> Image:
-    shrink = 1 / np.hypot(*matrix[0, :2])
-    source = cv2.GaussianBlur(image, (0, 0), 0.35 * shrink) if shrink > 1.5 else image
-    return np.asarray(cv2.warpAffine(source, matrix, size, borderMode=cv2.BORDER_REPLICATE))
+    return Pyramid(image).warp(matrix, size)
 
 
 def move_points(xy: Floats, matrix: Floats) -> Floats:

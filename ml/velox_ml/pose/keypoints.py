@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from velox_ml.pose.skeleton import columns_of_points
+from velox_ml.pose.skeleton import FAR_LEG_POINTS, NEAR_LEG_POINTS, columns_of_points
 
 Floats = NDArray[np.float64]
 
@@ -27,6 +27,15 @@ class Keypoints:
         columns = np.array(columns_of_points(self.names, facing_right))
         sure = (self.likelihood[:, columns] >= MIN_LIKELIHOOD) & (columns >= 0)
         return np.where(sure[..., None], self.xy[:, columns], np.nan)
+
+    @property
+    def leg_points(self) -> int:
+        """How many of the legs' points this skeleton has."""
+        columns = columns_of_points(self.names)
+        return sum(columns[point] >= 0 for point in NEAR_LEG_POINTS + FAR_LEG_POINTS)
+
+    def rows(self, rows: slice | NDArray[np.intp]) -> "Keypoints":
+        return Keypoints(self.names, self.frames[rows], self.xy[rows], self.likelihood[rows])
 
     def stretched(self, stretch: tuple[float, float]) -> "Keypoints":
         return replace(self, xy=self.xy * stretch)

@@ -1,14 +1,16 @@
 """DeepLabCut's heatmap network, on a backbone light enough to train on a laptop."""
 
 import contextlib
+import copy
 import io
 from typing import Any
 
 import timm
 import torch
+from safetensors.torch import load
 from torch import nn
 
-from velox_ml.pose.model import PoseSettings
+from velox_ml.pose.model import PoseModel, PoseSettings
 from velox_ml.video.backbone import pretrained_weights
 
 # DeepLabCut prints as it loads, and standard output is kept for data.
@@ -52,7 +54,10 @@ class MobileNetPyramid(dlc.backbones.BaseBackbone):
         return self.merge(merged)
 
 
-def build_network(settings: PoseSettings, pretrained: bool) -> Any:
+def describe_network(settings: PoseSettings) -> dict[str, Any]:
+    """The `model` section of a DeepLabCut configuration."""
+    if settings.network is not None:
+        return copy.deepcopy(settings.network)
     points = len(settings.names)
     radius_px = round(settings.height_px / 9)
 
@@ -82,5 +87,20 @@ def build_network(settings: PoseSettings, pretrained: bool) -> Any:
         "locref_config": upsampling(2 * points),
     }
     backbone = {"type": MobileNetPyramid.__name__, "model_name": settings.backbone}
-    config = {"backbone": backbone, "backbone_output_channels": _CHANNELS, "heads": {HEAD: head}}
-    return dlc.PoseModel.build(config, pretrained_backbone=pretrained)
+    return {"backbone": backbone, "backbone_output_channels": _CHANNELS, "heads": {HEAD: head}}
+
+
+def build_network(settings: PoseSettings, pretrained: bool) -> Any:
+    return dlc.PoseModel.build(describe_network(settings), pretrained_backbone=pretrained)
+
+
+class PointPlacer(nn.Module):
+    """A model's network with DeepLabCut's reading of its heatmaps: images to (image, point, x y likelihood)."""
+
+    def __init__(self, model: PoseModel) -> None:
+        super().__init__()
+        self.network = build_network(model.settings, pretrained=False)
+        self.network.load_state_dict(load(model.weights))
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        return self.network.get_predictions(self.network(images))[HEAD]["poses"][:, 0]

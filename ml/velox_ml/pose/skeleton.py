@@ -22,9 +22,9 @@ FAR_LEG_POINTS = [index for index, point in enumerate(POINTS) if point.startswit
 # In order of preference: a skeleton without the point itself lends its nearest landmark.
 _BODY_NAMES = {
     "nose": ("nose", "nostril", "muzzle", "snout"),
-    "poll": ("poll", "ear", "eye"),
-    "withers": ("withers", "wither"),
-    "hip": ("hip", "croup", "tubercoxae", "tailbase"),
+    "poll": ("poll", "ear", "eye", "rightearbase"),
+    "withers": ("withers", "wither", "backbase"),
+    "hip": ("hip", "croup", "tubercoxae", "backend", "tailbase"),
 }
 _LEG_NAME = re.compile(
     r"(?P<side>left|right|near|off|far|l|r)(?P<limb>front|fore|f|hind|rear|back|h)?"
@@ -49,6 +49,8 @@ def _leg_point(name: str) -> tuple[str, str] | None:
         limb = "fore" if match["limb"].startswith("f") else "hind"
     else:
         limb = {"knee": "fore", "hock": "hind"}.get(joint, "")
+    if (limb, joint) == ("hind", "knee"):
+        joint = "hock"  # skeletons made for all quadrupeds call the middle joint of every leg a knee
     return _SIDES.get(match["side"], match["side"]), f"{limb}_{joint}"
 
 
@@ -72,11 +74,20 @@ def missing_points(names: Sequence[str]) -> list[str]:
     return [POINTS[point] for point in (WITHERS, HIP, *HOOVES) if columns[point] < 0]
 
 
-def mirrored_columns(names: Sequence[str]) -> list[int]:
-    """The order that relabels points after a mirror flip: left and right legs trade names."""
+def mirrored_columns(names: Sequence[str], legs_only: bool = False) -> list[int]:
+    """The order that relabels points after a mirror flip: left and right trade names."""
     order = list(range(len(names)))
+    if not legs_only:
+        plain = [re.sub(r"[^a-z0-9]", "", name.lower()) for name in names]
+        for column, name in enumerate(plain):
+            if (twin := _twin(name)) in plain and _twin(twin) == name:
+                order[column] = plain.index(twin)
     pairs = (columns_of_points(tuple(names), facing) for facing in (True, False))
     for one, other in zip(*pairs, strict=True):
-        if one >= 0 and other >= 0:
+        if one >= 0 and other >= 0 and one != other:
             order[one] = other
     return order
+
+
+def _twin(name: str) -> str:
+    return re.sub("left|right", lambda side: "right" if side[0] == "left" else "left", name)

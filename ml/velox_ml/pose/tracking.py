@@ -1,88 +1,143 @@
-"""Keypoints for a whole clip: find the horse, then place the points on crops that follow it."""
+"""Keypoints for a whole video in one pass: find the horses, follow them, and keep the lot."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
-import torch
-from safetensors.torch import load
 
-from velox_ml.pose.framing import Framing, crop_size, follow_horse, frame_horse, move_points, warp
+from velox_ml.gait.tracks import Walk, clean_walk
+from velox_ml.pose.choosing import Passage, find_cuts, passages_of_the_lot
+from velox_ml.pose.following import STEP_FRAMES, Follower, Trail
 from velox_ml.pose.keypoints import Floats, Keypoints
 from velox_ml.pose.model import PoseModel
-from velox_ml.pose.network import HEAD, build_network
-from velox_ml.pose.skeleton import mirrored_columns
-from velox_ml.video.backbone import as_network_input, best_device
-from velox_ml.video.clips import Clip, Image
+from velox_ml.pose.search import search
+from velox_ml.pose.sightings import Spotter
+from velox_ml.pose.skeleton import FAR_LEG_POINTS, NEAR_LEG_POINTS
+from velox_ml.video.clips import WORKING_FPS, Numbers, Video
+from velox_ml.video.colour import Image
 from velox_ml.video.features import UnusableWalk
+from velox_ml.video.frames import Frame
 
-_BATCH_SIZE = 8
-# The network is trained on one size of horse, so sizes around that of its footage are tried.
-_SEARCH_ZOOMS = (1.0, 0.7, 1.45)
-_SEARCH_AT = (0.3, 0.5, 0.7)
-_SURE_ENOUGH = 0.65
-_LOCATE_EVERY = 4
+Cleaner = Callable[[Keypoints, Floats | None], Walk]
+
+_CURE = "train a model on footage like this: `velox pose label`."
+# On footage like its own, a model is sure of nine in ten leg points. Well below that, those that
+# it is sure of are often on the wrong leg, or the handler's.
+MIN_LEGS_PLACED = 0.7
+_MAX_STRETCHES = 12
+
+
+@dataclass(frozen=True)
+class Tracking:
+    keypoints: Keypoints
+    """The lot's points in the upright video's pixels. NaN in rows where it was not seen."""
+    times_s: Floats
+    stretches: list[slice]
+    """The rows of each unbroken sight of the lot, the likeliest to hold its walk first."""
+    stretch: tuple[float, float]
+
+    def walk(self, clean: Cleaner = clean_walk) -> Walk:
+        """The side-on walking of the first stretch that has any, in square pixels. Raises `UnusableWalk`."""
+        refusals = []
+        for rows in self.stretches[:_MAX_STRETCHES]:
+            try:
+                return self._walk_in(rows, clean)
+            except UnusableWalk as refusal:
+                refusals.append(refusal)
+        raise refusals[0]
+
+    def _walk_in(self, rows: slice, clean: Cleaner) -> Walk:
+        likelihood = np.zeros_like(self.keypoints.likelihood)
+        likelihood[rows] = self.keypoints.likelihood[rows]
+        try:
+            walk = clean(replace(self.keypoints, likelihood=likelihood).stretched(self.stretch), self.times_s)
+        except UnusableWalk:
+            self._check_followed(rows)
+            raise
+        self._check_followed(walk.rows)
+        return walk
+
+    def _check_followed(self, rows: slice | Numbers) -> None:
+        points = self.keypoints.rows(rows)
+        legs = np.isfinite(points.confident_points()[:, NEAR_LEG_POINTS + FAR_LEG_POINTS, 0])
+        placed = legs.sum() / len(legs) / points.leg_points
+        if placed < MIN_LEGS_PLACED:
+            raise UnusableWalk(
+                f"The pose model could not follow this horse: it placed only {placed:.0%} of the leg points. "
+                f"If the horse is side-on with its legs in view, {_CURE}"
+            )
 
 
 class PoseTracker:
-    """A pose model, loaded. One tracker may serve several threads."""
+    """A pose model, loaded. One tracker may serve several threads.
 
-    def __init__(self, model: PoseModel) -> None:
-        self.settings = model.settings
-        self._network = build_network(model.settings, pretrained=False)
-        self._network.load_state_dict(load(model.weights))
-        self._network.eval().to(best_device(), memory_format=torch.channels_last)
+    `cache` is the folder for the model's converted copy.
+    """
 
-    def track(self, clip: Clip) -> Keypoints:
-        """Points on each of the clip's images. Raises `UnusableWalk` where it finds no horse."""
-        matrix, size = self._best_view(clip)
-        sparse = np.arange(0, len(clip.images), _LOCATE_EVERY)
-        rough = self._place(clip, sparse, [matrix] * len(sparse), size)
-        framing = frame_horse(rough.confident_points())
-        if framing.seen.sum() < 2:
-            raise UnusableWalk("The pose model found no side-on horse. If there is one, train it on footage like this.")
-        times_s = clip.times_s[clip.kept]
-        return self._track_in(clip, follow_horse(framing, times_s[sparse], times_s))
+    def __init__(self, model: PoseModel, cache: Path | None = None) -> None:
+        self.settings, self.name = model.settings, model.name
+        self._spotter = Spotter(model, cache)
 
-    def _track_in(self, clip: Clip, framing: Framing) -> Keypoints:
-        rows = np.arange(len(clip.images))
-        matrices = [framing.crop_matrix(row, self.settings.height_px) for row in rows.tolist()]
-        points = self._place(clip, rows, matrices, crop_size(self.settings.height_px))
-        return Keypoints(points.names, points.frames, points.xy / clip.zoom / clip.stretch, points.likelihood)
+    def track(self, video: Video, every_frame: bool = False) -> Tracking:
+        """A row for each working frame, or for every frame. Raises `UnusableWalk` where it finds no horse."""
+        numbers = np.arange(len(video.times_s)) if every_frame else video.at_rate(WORKING_FPS)
+        follower, changes, last_glance = Follower(self._spotter), np.zeros(len(numbers)), None
+        # Closed in any event, so that no thread is decoding when the video is.
+        with closing(_in_steps(video.frames(numbers, keep=True))) as steps:
+            for frames in steps:
+                follower.step(frames, is_last=frames[-1].number == numbers[-1])
+                for frame in frames:
+                    glance = frame.glance()
+                    if last_glance is not None and last_glance.shape == glance.shape:
+                        changes[np.searchsorted(numbers, frame.number)] = np.abs(glance - last_glance).mean()
+                    last_glance = glance
+        if not follower.trails:
+            raise UnusableWalk(f"The pose model found no side-on horse. If there is one, {_CURE}")
 
-    def _best_view(self, clip: Clip) -> tuple[Floats, tuple[int, int]]:
-        """The zoom and mirroring of the whole picture under which the network is surest."""
-        height, width = clip.images[0].shape[:2]
-        rows = (np.array(_SEARCH_AT) * len(clip.images)).astype(int)
-        usual = self.settings.height_px * self.settings.picture_heights / min(height, width)
-        views = []
-        for zoom in usual * np.array(_SEARCH_ZOOMS):
-            size = max(round(width * zoom), 32), max(round(height * zoom), 32)
-            for facing in (1, -1):
-                matrix = np.array([[facing * zoom, 0, size[0] * (facing < 0)], [0, zoom, 0]])
-                sureness = self._place(clip, rows, [matrix] * len(rows), size).likelihood.mean()
-                views.append((sureness, matrix, size))
-            if max(view[0] for view in views) > _SURE_ENOUGH:
-                break
-        return max(views, key=lambda view: view[0])[1:]
+        times_s = video.times_s[numbers]
+        cuts = find_cuts(changes, times_s)
+        passages = passages_of_the_lot(
+            [passage for trail in follower.trails for passage in self._passages(trail, numbers, times_s, cuts)]
+        )
+        xy = np.full((len(numbers), len(self.settings.names), 2), np.nan)
+        likelihood = np.zeros(xy.shape[:2])
+        for passage in reversed(passages):
+            xy[passage.rows], likelihood[passage.rows] = passage.keypoints.xy, passage.keypoints.likelihood
+        keypoints = Keypoints(self.settings.names, numbers, xy / video.stretch, likelihood)
+        return Tracking(keypoints, times_s, [passage.rows for passage in passages], video.stretch)
 
-    def _place(self, clip: Clip, rows: np.ndarray, matrices: Sequence[Floats], size: tuple[int, int]) -> Keypoints:
-        """Run the network on warped images, and give the points in the images' own pixels."""
-        batches = []
-        for start in range(0, len(rows), _BATCH_SIZE):
-            batch = zip(rows[start : start + _BATCH_SIZE], matrices[start:], strict=False)
-            batches.append(self._predict([warp(clip.images[row], matrix, size) for row, matrix in batch]))
-        poses = np.concatenate(batches)
-        height, width = clip.images[0].shape[:2]
-        for pose, matrix in zip(poses, matrices, strict=True):
-            pose[:, :2] = move_points(pose[:, :2], np.linalg.inv([*matrix, (0, 0, 1)])[:2])
-        # A crop that overhangs the picture is padded, and nothing in the padding is real.
-        poses[..., 2] *= ((poses[..., :2] >= 0) & (poses[..., :2] < (width, height))).all(axis=-1)
-        if matrices[0][0, 0] < 0:
-            poses = poses[:, mirrored_columns(self.settings.names)]
-        return Keypoints(self.settings.names, clip.kept[rows], poses[..., :2], poses[..., 2])
+    def place(self, image: Image) -> Keypoints | None:
+        """One row of points on the nearest horse of a still picture, if there is one."""
+        found = search(self._spotter, Frame.of_still(image))
+        if not found:
+            return None
+        pose = max(found, key=lambda sighting: sighting.place.height * sighting.sureness).pose
+        return Keypoints(self.settings.names, np.zeros(1, int), pose[None, :, :2], pose[None, :, 2])
 
-    def _predict(self, images: Sequence[Image]) -> Floats:
-        with torch.inference_mode():
-            outputs = self._network(as_network_input(np.stack(images)).to(best_device()))
-            poses = self._network.get_predictions(outputs)[HEAD]["poses"]
-        return np.asarray(poses[:, 0].cpu().numpy(), dtype=float)
+    def _passages(self, trail: Trail, numbers: Numbers, times_s: Floats, cuts: Numbers) -> Iterator[Passage]:
+        every = np.searchsorted(numbers, sorted(trail.sightings))
+        for seen in filter(len, np.split(every, np.searchsorted(every, cuts))):
+            rows = slice(int(seen[0]), int(seen[-1]) + 1)
+            sightings = [trail.sightings[number] for number in numbers[seen]]
+            poses = np.full((rows.stop - rows.start, len(self.settings.names), 3), (np.nan, np.nan, 0.0))
+            poses[seen - rows.start] = [sighting.pose for sighting in sightings]
+            keypoints = Keypoints(self.settings.names, numbers[rows], poses[..., :2], poses[..., 2])
+            yield Passage(rows, keypoints, times_s[rows], float(np.median([s.place.height for s in sightings])))
+
+
+def _in_steps(frames: Iterator[Frame]) -> Generator[list[Frame], None, None]:
+    """A few frames at a time, with the next few decoded meanwhile."""
+
+    def take() -> list[Frame]:
+        return list(itertools.islice(frames, STEP_FRAMES))
+
+    with ThreadPoolExecutor(1) as decoder:
+        step = take()
+        while step:
+            coming = decoder.submit(take)
+            yield step
+            step = coming.result()

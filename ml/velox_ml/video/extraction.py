@@ -1,4 +1,4 @@
-"""One pass over a walk: from its decoded clip and keypoints to every view of it."""
+"""From a walk and its video to every view of it."""
 
 from dataclasses import dataclass
 
@@ -7,17 +7,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from velox_ml.gait.images import angular_field, recurrence_plot
+from velox_ml.gait.measures import measure
 from velox_ml.gait.tracks import Walk, clean_walk
-from velox_ml.pose.framing import Framing, crop_size, warp
+from velox_ml.pose.agreement import MISMATCH, misses_the_horse
+from velox_ml.pose.framing import crop_size
 from velox_ml.pose.keypoints import Floats, Keypoints
+from velox_ml.pose.tracking import Cleaner
 from velox_ml.video.backbone import INPUT_SIZE, embed_images
-from velox_ml.video.clips import WORKING_FPS, Clip, Image, encode_clip
+from velox_ml.video.clips import WORKING_FPS, Numbers, Video
+from velox_ml.video.colour import Image
+from velox_ml.video.encoding import encode_clip
 from velox_ml.video.features import SCENE, WIDTHS, UnusableWalk
+from velox_ml.video.frames import Frame
 from velox_ml.video.keypoint_video import draw_poses
 
 Embedding = NDArray[np.float32]
 
 PHASES = 8
+_PORTRAIT_HEIGHT_PX = 144
+_FRAMES_COMPARED = 90
 
 
 @dataclass(frozen=True)
@@ -26,44 +34,58 @@ class WalkViews:
     keypoint_video_mp4: bytes
     recurrence_plot_png: bytes
     angular_field_png: bytes
+    picture_jpg: bytes
 
 
-def _row_times(keypoints: Keypoints, clip: Clip | None, fps: float | None) -> Floats | None:
-    if clip is None:
-        return keypoints.frames / fps if fps else None
-    frames = keypoints.frames_in_video(len(clip.times_s))
-    if frames[-1] >= len(clip.times_s):
+def _frames_during(walk: Walk, video: Video) -> Numbers:
+    """The working frames that the walk has a row for, or nearly."""
+    numbers = video.at_rate(WORKING_FPS)
+    numbers = numbers[np.abs(video.times_s[numbers] - np.mean(walk.times_s[[0, -1]])) <= np.ptp(walk.times_s)]
+    return numbers[np.abs(walk.times_s - video.times_s[numbers, None]).min(axis=1) < 1 / WORKING_FPS]
+
+
+def walk_from_file(
+    keypoints: Keypoints, video: Video | None, fps: float | None = None, clean: Cleaner = clean_walk
+) -> Walk:
+    """The walk in a keypoint file, which must lie on the horse in its video. `fps` times one that has none."""
+    if video is None:
+        return clean(keypoints, keypoints.frames / fps if fps else None)
+    frames = keypoints.frames_in_video(len(video.times_s))
+    if frames[-1] >= len(video.times_s):
         raise UnusableWalk(
             f"Its keypoint file runs to frame {frames[-1]}, and its video has only "
-            f"{len(clip.times_s)} frames. Import the keypoints made from this video."
+            f"{len(video.times_s)} frames. Import the keypoints made from this video."
         )
-    return clip.times_s[frames]
+    walk = clean(keypoints.stretched(video.stretch), video.times_s[frames])
+    during = _frames_during(walk, video)
+    clip = video.clip(during[:_FRAMES_COMPARED])
+    if not np.all(np.median(walk.framing.centre, axis=0) * clip.zoom < clip.images[0].shape[1::-1]):
+        raise UnusableWalk(
+            "Its keypoints lie outside its video's picture. Import the video at the size that they were made from."
+        )
+    if misses_the_horse(keypoints, clip):
+        raise UnusableWalk(MISMATCH)
+    return walk
 
 
 def _nearest_in_phase(walk: Walk, times_s: Floats) -> NDArray[np.intp]:
     """For each of `PHASES` even steps through the stride, the closest of the given moments."""
-    phase = (times_s - walk.stride_start_s) / walk.stride_s
+    phase = walk.phase_at(times_s)
     offset = (phase - np.arange(PHASES)[:, None] / PHASES + 0.5) % 1 - 0.5
     return np.asarray(np.abs(offset).argmin(axis=1))
 
 
-def _horse_crops(walk: Walk, clip: Clip) -> tuple[list[Image], Image]:
-    """The horse through one stride, and the whole picture midway through the walk."""
-    image_times_s = clip.times_s[clip.kept]
-    rows = np.abs(walk.times_s - image_times_s[:, None]).argmin(axis=1)
-    during = np.flatnonzero(np.abs(walk.times_s[rows] - image_times_s) < 1 / WORKING_FPS)
-    centre, height = walk.framing.centre * clip.zoom, walk.framing.height * clip.zoom
-    if not np.all(np.median(centre, axis=0) < clip.images[0].shape[1::-1]):
-        raise UnusableWalk(
-            "Its keypoints lie outside its video's picture. Import the video at the size that they were made from."
-        )
-    framing = Framing(centre, height, walk.framing.facing)
-    height_px = INPUT_SIZE[1] / 2
-    crops = [
-        warp(clip.images[i], framing.crop_matrix(rows[i], height_px), crop_size(height_px))
-        for i in during[_nearest_in_phase(walk, image_times_s[during])]
-    ]
-    return crops, clip.images[during[len(during) // 2]]
+def _horse_crop(walk: Walk, frame: Frame, height_px: float) -> Image:
+    row = int(np.abs(walk.times_s - frame.time_s).argmin())
+    return frame.warp(walk.framing.crop_matrix(row, height_px), crop_size(height_px))
+
+
+def _stride_frames(walk: Walk, video: Video) -> list[Frame]:
+    """The horse through one stride, and last a frame from midway through the walk."""
+    during = _frames_during(walk, video)
+    numbers = [*during[_nearest_in_phase(walk, video.times_s[during])], during[len(during) // 2]]
+    frames = video.reduced_frames(numbers)
+    return [min(frames, key=lambda frame: abs(frame.number - number)) for number in numbers]
 
 
 def _over_stride(features: Embedding) -> Embedding:
@@ -79,31 +101,33 @@ def _scene(features: Embedding, picture: Image, horse_height_px: float) -> Embed
     return np.concatenate([features.mean(axis=(1, 2)), conditions]).astype(np.float32)
 
 
-def extract_views(keypoints: Keypoints, clip: Clip | None, fps: float | None = None) -> WalkViews:
-    """Raises `UnusableWalk`. `fps` times keypoints that come without their video."""
-    walk = clean_walk(keypoints.stretched(clip.stretch) if clip else keypoints, _row_times(keypoints, clip, fps))
+def extract_views(walk: Walk, video: Video | None) -> WalkViews:
     frame_times_s = np.arange(walk.times_s[0], walk.times_s[-1], 1 / WORKING_FPS)
     phase_times_s = walk.stride_start_s + walk.stride_s * np.arange(PHASES) / PHASES
     recurrence, field = recurrence_plot(walk), angular_field(walk)
 
     images = [np.dstack([grey] * 3) for grey in (recurrence, field)]
     images += draw_poses(walk.poses_at(phase_times_s))
-    if clip is not None:
-        crops, picture = _horse_crops(walk, clip)
-        images += [*crops, picture]
+    portrait = images[2]
+    if video is not None:
+        *stride, midway = _stride_frames(walk, video)
+        horse_height_px = float(np.median(walk.framing.height)) * midway.zoom
+        portrait = _horse_crop(walk, midway, min(horse_height_px, _PORTRAIT_HEIGHT_PX))
+        images += [*(_horse_crop(walk, frame, INPUT_SIZE[1] / 2) for frame in stride), midway.picture()]
     features = embed_images(images)
 
     embeddings = {view: np.full(width, np.nan, np.float32) for view, width in WIDTHS.items()}
     embeddings["recurrence_plot"] = features[0].ravel()
     embeddings["angular_field"] = features[1].ravel()
     embeddings["keypoint_video"] = _over_stride(features[2 : 2 + PHASES])
-    if clip is not None:
+    embeddings["gait"] = measure(walk).vector()
+    if video is not None:
         embeddings["raw_video"] = _over_stride(features[2 + PHASES : -1])
-        horse_height_px = float(np.median(walk.framing.height)) * clip.zoom
-        embeddings[SCENE] = _scene(features[-1], picture, horse_height_px)
+        embeddings[SCENE] = _scene(features[-1], images[-1], horse_height_px)
     return WalkViews(
         embeddings,
         encode_clip(draw_poses(walk.poses_at(frame_times_s)), WORKING_FPS),
         cv2.imencode(".png", recurrence)[1].tobytes(),
         cv2.imencode(".png", field)[1].tobytes(),
+        cv2.imencode(".jpg", cv2.cvtColor(portrait, cv2.COLOR_RGB2BGR))[1].tobytes(),
     )

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from velox_ml.gait.names import MEASURES
+
 # Part of every derived file's key. Raise the number whenever a change to decoding, cleaning,
 # drawing or pooling would move an embedding, so that old and new rows are never mixed.
-EXTRACTOR = "mobilenetv3-small-1"
+EXTRACTOR = "mobilenetv3-small-2"
 
-VIEWS = ("raw_video", "keypoint_video", "recurrence_plot", "angular_field")
+VIEWS = ("raw_video", "keypoint_video", "recurrence_plot", "angular_field", "gait")
 SCENE = "scene"
 
 GRID = (3, 4)
@@ -20,6 +22,7 @@ WIDTHS = {
     "keypoint_video": 2 * IMAGE_WIDTH,
     "recurrence_plot": IMAGE_WIDTH,
     "angular_field": IMAGE_WIDTH,
+    "gait": len(MEASURES),
     SCENE: GRID_CHANNELS + 6,
 }
 
@@ -30,7 +33,10 @@ class UnusableWalk(ValueError):
 
 @dataclass(frozen=True)
 class WalkFeatures:
-    """A row per walk in each view. `raw_video` and `scene` are NaN where there is no video."""
+    """A row per walk in each view. `raw_video` and `scene` are NaN where there is no video.
+
+    So is any measure in `gait` that the clip cannot support.
+    """
 
     walk_ids: list[str]
     views: dict[str, NDArray[np.float32]]

@@ -6,7 +6,7 @@ import numpy as np
 from velox_ml.pose.framing import Framing, crop_size, move_points
 from velox_ml.pose.keypoints import Floats
 from velox_ml.pose.skeleton import LEGS, POINTS
-from velox_ml.video.clips import Image
+from velox_ml.video.colour import Image
 
 HEIGHT_PX = 72
 _SUBPIXEL_BITS = 4

@@ -19,6 +19,7 @@ _OUTPUTS = {
     "keypoint_videos": ("pytorch", "The cleaned tracks drawn on black, as MP4, and their embeddings."),
     "recurrence_plots": ("pyts", "The joint recurrence plot of the four hooves, and its embedding."),
     "angular_fields": ("pyts", "The Gramian angular fields of the four hooves, and their embedding."),
+    "gait_measures": ("numpy", "Stride time and length, duty factor and the other measures of each walk."),
     "walk_features": ("postgres", "records.walk_features: where each walk's views are, or why it has none."),
 }
 
@@ -49,7 +50,7 @@ def plan_batches(context: dg.OpExecutionContext, home: HomeResource) -> Iterator
 
 @dg.op
 def extract_batch(home: HomeResource, batch: Batch) -> Tally:
-    """Decodes each clip once, for all four views."""
+    """Decodes each clip once, for every view."""
     from velox_assets.defs.media.extractor import extract_walks
 
     with progress(None, "Extracting walks", total=batch.total, unit="walk") as bar:
@@ -72,7 +73,7 @@ def extract_sale(media: None, pose_model: None) -> dict[str, None]:
     return dict(zip(_OUTPUTS, tally_batches(tallies), strict=True))
 
 
-_VIEWS = ("clip_embeddings", "keypoint_videos", "recurrence_plots", "angular_fields")
+_VIEWS = ("clip_embeddings", "keypoint_videos", "recurrence_plots", "angular_fields", "gait_measures")
 walk_features = dg.AssetsDefinition.from_graph(
     extract_sale,
     partitions_def=SALES,
