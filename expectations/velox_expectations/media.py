@@ -1,4 +1,4 @@
-"""What a landed video or keypoint file must satisfy. A figure that a file does not have passes."""
+"""What a landed walk, photo or scan must satisfy. A figure that a file does not have passes."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ def media_suite() -> list[Any]:
             column="frame_rate",
             min_value=5,
             max_value=1000,
-            description="A walk cannot be followed at {frame_rate:.3g} frames a second. "
+            description="Motion cannot be followed at {frame_rate:.3g} frames a second. "
             "Give the true rate with --fps, or film it again.",
         ),
         # A day's grace, for a camera in a time zone ahead of this machine's.
@@ -30,6 +30,11 @@ def media_suite() -> list[Any]:
             column="age_years",
             min_value=0,
             description="Its date, {taken}, is before hip {hip} was foaled. Check the hip, or give --taken.",
+        ),
+        Between(
+            column="shorter_side_px",
+            min_value=100,
+            description="It is only {shorter_side_px:.0f} pixels on its shorter side. Import the original.",
         ),
         Between(
             column="placed_share",

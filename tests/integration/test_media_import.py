@@ -93,7 +93,7 @@ def test_bad_files_are_set_aside_by_name_and_change_nothing(velox, tmp_path):
         "22.mp4": (good.read_bytes()[:9000], "cut off"),
         "23.mp4": (b"hip,sire\n", "not a video"),
         "24.csv": (good.with_suffix(".csv").read_bytes()[:3000], "cut off"),
-        "25.jpg": (cv2.imencode(".jpg", np.zeros((9, 9)).astype(np.uint8))[1].tobytes(), "not a walk"),
+        "25.pdf": (b"%PDF-1.7", "not a walk"),
         "27.zip": (b"PK", "Unpack it"),
         "IMG_0026.mp4": (good.read_bytes(), "--manifest"),
         "500.mp4": (good.read_bytes(), "has no hip 500"),
@@ -104,7 +104,6 @@ def test_bad_files_are_set_aside_by_name_and_change_nothing(velox, tmp_path):
     take_in(velox, folder, status=1)
     assert "before hip 20 was foaled" in take_in(velox, good, "--taken", "2019-01-01", status=1).stderr
     assert 'no sale "spring"' in velox("import", "media", good, "--sale", "spring", status=1).stderr
-    assert "no photo model" in take_in(velox, folder, "--kind", "photo", status=1).stderr
     assert record(velox) == before
     reasons = {row["file"]: row["reason"] for row in velox.table("rejects")}
     for name, (_, reason) in bad.items():

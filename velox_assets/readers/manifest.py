@@ -10,14 +10,20 @@ from typing import Any
 from velox_assets.errors import VeloxError
 from velox_assets.readers.cells import date_order, normalise_hip, parse_date, parse_number
 from velox_assets.readers.keypoints import KEYPOINT_SUFFIXES
-from velox_assets.readers.media_names import VIDEO_SUFFIXES, folded, take_name
+from velox_assets.readers.media_names import DICOM_SUFFIXES, PICTURE_SUFFIXES, VIDEO_SUFFIXES, folded, take_name
 from velox_assets.readers.tables import UnreadableFile, read_table
 
 _COLUMNS = {
-    "file": ["file name", "path", "video", "clip"],
+    "file": ["file name", "path", "video", "clip", "photo", "scan"],
     "hip": ["lot", "hip no", "hip number", "lot no", "lot number"],
     "taken": ["date", "date taken"],
     "fps": ["frame rate"],
+}
+# A row that names a file of one family says nothing of another family's file of the same stem.
+_FAMILIES = {
+    suffix: family
+    for family in (VIDEO_SUFFIXES + KEYPOINT_SUFFIXES, PICTURE_SUFFIXES, DICOM_SUFFIXES)
+    for suffix in family
 }
 
 
@@ -50,10 +56,14 @@ class Manifest:
     def look_up(self, path: PurePath) -> Entry | None:
         """A file's entry. A video's row serves its keypoint file too, and the other way round."""
         folders = tuple(map(folded, path.parent.parts))
+        family = _FAMILIES.get(path.suffix.casefold())
+        # A scanner may name its files with numbers and dots, and no suffix.
+        take = take_name(path) if family else folded(path.name)
         rows = [
             row
-            for row in self.rows_by_take.get(take_name(path), [])
+            for row in self.rows_by_take.get(take, [])
             if folders[max(len(folders) - len(row.folders), 0) :] == row.folders
+            and _FAMILIES.get(row.suffix, family) == family
         ]
         if not rows:
             return None
@@ -100,7 +110,7 @@ def read_manifest(path: Path) -> Manifest:
     for cells in table.cells.to_pylist():
         file = PurePosixPath((cells["file"] or "?").replace("\\", "/"))
         suffix = file.suffix.casefold()
-        take = take_name(file) if suffix in VIDEO_SUFFIXES + KEYPOINT_SUFFIXES else folded(file.name)
+        take = take_name(file) if suffix in _FAMILIES else folded(file.name)
         folders = tuple(folded(part) for part in file.parent.parts if part != "..")
         entry = _entry(cells, parsers, path.name)
         manifest.rows_by_take[take].append(_Row(cells["row"], folders, suffix, entry))

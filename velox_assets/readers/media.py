@@ -3,11 +3,14 @@
 import datetime as dt
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from typing import Literal
 
 import numpy as np
 
+from velox_assets.readers.dicom import UnreadableDicom, probe_dicom, read_dicom
 from velox_assets.readers.keypoints import (
     KEYPOINT_SUFFIXES,
     MAX_KEYPOINT_BYTES,
@@ -15,12 +18,31 @@ from velox_assets.readers.keypoints import (
     read_keypoints,
 )
 from velox_assets.readers.manifest import Entry, Manifest
-from velox_assets.readers.media_names import VIDEO_SUFFIXES, UnknownHip, find_hip
-from velox_ml.video.clips import UnreadableVideo, probe_video
+from velox_assets.readers.media_kinds import NOUNS
+from velox_assets.readers.media_names import DICOM_SUFFIXES, PICTURE_SUFFIXES, VIDEO_SUFFIXES, UnknownHip, find_hip
+from velox_assets.readers.pictures import UnreadablePicture, probe_picture
+from velox_ml.cardio.cine import Cine, cine_of
+from velox_ml.cardio.sector import looks_like_ultrasound
+from velox_ml.video.clips import UnreadableVideo, open_video, probe_video
 
+Form = Literal["video", "keypoints", "picture", "dicom"]
+
+_FORMS = {"walk": ("video", "keypoints"), "photo": ("picture",), "cardio": ("video", "dicom")}
+_FORM_NAMES = {"video": "video", "keypoints": "table", "picture": "picture", "dicom": "DICOM file"}
+_SUFFIXES: dict[Form, tuple[str, ...]] = {
+    "video": VIDEO_SUFFIXES,
+    "keypoints": KEYPOINT_SUFFIXES,
+    "picture": PICTURE_SUFFIXES,
+    "dicom": DICOM_SUFFIXES,
+}
+_GLANCE_PX = 192
 _ARCHIVE_SUFFIXES = (".zip", ".7z", ".rar", ".tar", ".gz", ".tgz", ".xz")
-# What operating systems and DeepLabCut leave beside videos.
-_BY_PRODUCT = re.compile(r"^\.|^(thumbs\.db|desktop\.ini|__macosx)$|shuffle\d.*(\.pickle|_labeled\.mp4)$", re.I)
+# What operating systems, phones, scanners and DeepLabCut leave beside media.
+_BY_PRODUCT = re.compile(
+    r"^\.|^(thumbs\.db|desktop\.ini|__macosx|dicomdir|plot-poses|labeled-data)$|\.(aae|xmp|thm)$"
+    r"|shuffle\d.*(\.pickle|_labeled\.mp4)$",
+    re.I,
+)
 
 
 class UnreadableMedia(ValueError):
@@ -36,12 +58,16 @@ class FoundFile:
 
 @dataclass(frozen=True)
 class MediaFacts:
+    """A row of landing.media, less its file."""
+
     is_video: bool
     frames: int
     fps: float | None = None
     tagged: dt.date | None = None
     placed_share: float | None = None
     top_likelihood: float | None = None
+    medium: str = "walk"
+    shorter_side_px: int | None = None
 
 
 def find_files(paths: Sequence[Path]) -> Iterator[FoundFile]:
@@ -66,28 +92,83 @@ def identify(file: FoundFile, manifest: Manifest | None) -> Entry:
         return Entry(problem=f"It is not in {manifest.name}. {error}" if manifest else str(error), listed=False)
 
 
-def inspect_media(content: Path, name: str) -> MediaFacts:
-    """Check that a stored file is the whole video or keypoint file that its name promises."""
+def form_of(content: Path, name: str) -> Form | None:
+    """By its name, except that scanners often give DICOM files no suffix."""
     suffix = PurePath(name).suffix.lower()
-    if suffix in _ARCHIVE_SUFFIXES:
-        raise UnreadableMedia("It is an archive. Unpack it, and import the folder.")
-    if suffix not in VIDEO_SUFFIXES + KEYPOINT_SUFFIXES:
+    if form := next((form for form, suffixes in _SUFFIXES.items() if suffix in suffixes), None):
+        return form
+    try:
+        with content.open("rb") as stream:
+            return "dicom" if stream.read(132)[128:] == b"DICM" else None
+    except OSError:
+        return None
+
+
+def guess_medium(path: Path) -> str:
+    """Pictures are photos, and DICOM files and videos of an ultrasound screen are scans. All else is a walk."""
+    form = form_of(path, path.name)
+    if form == "video":
+        with suppress(UnreadableVideo, OSError), open_video(path) as video:
+            keys = video.key_frames
+            # The middle is past any title. A key frame near it costs one decode, and any other frame many.
+            middle = len(video.times_s) // 2
+            nearest = keys[np.abs(keys - middle).argmin()] if len(keys) else middle
+            number = nearest if abs(nearest - middle) <= middle // 2 else middle
+            if any(looks_like_ultrasound(frame.picture(_GLANCE_PX)) for frame in video.frames([number])):
+                return "cardio"
+    return {"picture": "photo", "dicom": "cardio"}.get(form or "", "walk")
+
+
+def require_form(content: Path, name: str, medium: str) -> Form:
+    """The form of a file that is not empty, and could be of the medium."""
+    form = form_of(content, name)
+    if PurePath(name).suffix.lower() in _ARCHIVE_SUFFIXES:
+        raise UnreadableMedia("It is an archive. Unpack it, and give the folder.")
+    if form is None:
         raise UnreadableMedia(
-            "It is not a walk. Give a video (such as .mp4 or .mov) or DeepLabCut's .csv or .h5 for one."
+            "It is not a walk, a photo or a scan. Give a video (such as .mp4 or .mov), DeepLabCut's .csv or .h5 "
+            "for one, a picture (.jpg, .png or .heic) or a DICOM file."
+        )
+    if form not in _FORMS[medium]:
+        raise UnreadableMedia(
+            f"It is a {_FORM_NAMES[form]}, not a {NOUNS[medium]}. Leave out --kind to have each file taken as it is."
         )
     if not content.stat().st_size:
         raise UnreadableMedia("It is empty. Copy it again.")
-    try:
-        with content.open("rb") as stream:
-            if suffix in VIDEO_SUFFIXES:
+    return form
+
+
+def inspect_media(content: Path, name: str, medium: str = "walk", fps: float | None = None) -> MediaFacts:
+    """Check that a stored file is whole, and is what its name and its medium promise."""
+    form = require_form(content, name, medium)
+    with reading_errors():
+        if form == "picture":
+            picture = probe_picture(content)
+            return MediaFacts(False, 1, tagged=picture.taken, medium=medium, shorter_side_px=picture.shorter_side_px)
+        if form == "keypoints":
+            with content.open("rb") as stream:
+                points = read_keypoints(stream.read(MAX_KEYPOINT_BYTES + 1))
+            placed_share, top_likelihood = float(np.isfinite(points.xy).mean()), float(points.likelihood.max())
+            return MediaFacts(False, len(points.frames), placed_share=placed_share, top_likelihood=top_likelihood)
+        if form == "dicom":
+            video = probe_dicom(content, fps)
+        else:
+            with content.open("rb") as stream:
                 video = probe_video(stream)
-                return MediaFacts(True, video.frames, video.fps, video.taken)
-            points = read_keypoints(stream.read(MAX_KEYPOINT_BYTES + 1))
-    except (UnreadableVideo, UnreadableKeypoints) as error:
+        return MediaFacts(True, video.frames, video.fps, video.taken, medium=medium)
+
+
+def read_scan(content: Path, name: str, fps: float | None) -> Cine:
+    if form_of(content, name) == "dicom":
+        return read_dicom(content, fps)
+    with open_video(content, fps) as video:
+        return cine_of(video)
+
+
+@contextmanager
+def reading_errors() -> Iterator[None]:
+    """Turns every reader's complaint into `UnreadableMedia`."""
+    try:
+        yield
+    except (UnreadableVideo, UnreadableKeypoints, UnreadablePicture, UnreadableDicom) as error:
         raise UnreadableMedia(str(error)) from None
-    return MediaFacts(
-        is_video=False,
-        frames=len(points.frames),
-        placed_share=float(np.isfinite(points.xy).mean()),
-        top_likelihood=float(points.likelihood.max()),
-    )

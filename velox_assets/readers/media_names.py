@@ -8,11 +8,13 @@ from pathlib import PurePath
 from velox_assets.readers.cells import normalise_hip
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mts", ".m2ts", ".mpg", ".wmv", ".3gp")
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".heic", ".heif", ".hif", ".webp")
+DICOM_SUFFIXES = (".dcm", ".dicom")
 
 _CURE = 'Name the file or its folder like "Hip 12", or list it in a --manifest.'
 _HIP = r"(\d{1,5}(?:[a-z](?![a-z]))?)(?!\d)"
 _LABELLED = re.compile(rf"(?<![a-z])(?:hip|lot)[\W_]*(?:no[\W_]*)?{_HIP}(?: *(?:-|&|\+|,|and|to) *(\d+))?")
-_TAKE_WORDS = re.compile(r"\(\d+\)|(?<![a-z])(?:take[\W_]*\d+|walk\d(?!\d))")
+_TAKE_WORDS = re.compile(r"\(\d+\)|(?<![a-z])(?:take[\W_]*\d+|(?:walk|photo|scan)\d(?!\d))")
 # Cameras number their files too (IMG_1234, 00012), so a number counts only where it leads the name.
 _BARE = re.compile(r"[\W_]*(?:walk[\W_]+)?(\d{1,4}[a-z]?)(?:[\W_]\D*)?")
 _YEAR = re.compile(r"(?:19|20)\d\d")

@@ -10,7 +10,7 @@ from psycopg2.extras import execute_values
 
 from velox_assets.storage.home import Home
 from velox_assets.storage.intake import set_status
-from velox_assets.storage.media_takes import MediaFile, group_takes
+from velox_assets.storage.media_takes import MediaFile, group_takes, single_takes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,6 +38,7 @@ def media_profile(home: Home) -> "pd.DataFrame":
                where status = 'landed'
            )
            select landed.file_id, landed.sale, landed.hip, frame_rate, placed_share, top_likelihood,
+               shorter_side_px::float8 as shorter_side_px,
                taken::text as taken,
                lots.hip is not null as hip_known,
                (current_date - taken)::float8 as days_ago,
@@ -48,13 +49,14 @@ def media_profile(home: Home) -> "pd.DataFrame":
 
 
 def publish_media(home: Home) -> int:
-    """Move accepted files into the record and regroup their lots' walks. Gives the count of files."""
+    """Move accepted files into the record and regroup their lots' takes. Gives the count of files."""
     with home.db.transaction() as cursor:
         cursor.execute(
             """create temporary table arriving on commit drop as
                select file_id, options->>'sale' as sale, options->>'hip' as hip, path,
                    options->>'take' as take, sha256, is_video, frames, fps, tagged,
-                   (options->>'fps')::float8 as stated_fps, (options->>'taken')::date as stated_taken
+                   (options->>'fps')::float8 as stated_fps, (options->>'taken')::date as stated_taken,
+                   now() as loaded_at, medium
                from landing.media join landing.files using (file_id)
                where status = 'accepted';
                analyze arriving;
@@ -62,7 +64,7 @@ def publish_media(home: Home) -> int:
         )
         arriving = cursor.fetchall()
         cured = _cured_rejects(cursor)
-        # The same file again, with another hip, date or frame rate, is a correction.
+        # The same file again, with another medium, hip, date or frame rate, is a correction.
         cursor.execute(
             """delete from records.media_files
                where (sale, take, sha256) in (select sale, take, sha256 from arriving)
@@ -94,16 +96,27 @@ def stated_before(home: Home, sale: str) -> dict[str, list[Any]]:
     return dict(by_take)
 
 
-def remove_walks(home: Home, sale: str, hips: Sequence[str] | None) -> int:
-    """Take the walks of some lots, or of a whole sale, out of the record. Gives their count."""
-    chosen = "sale = %(sale)s and (%(hips)s::text[] is null or hip = any(%(hips)s))"
+def held_media(home: Home, sale: str) -> dict[str, list[Any]]:
+    """By take, the content and the medium of the sale's videos, which may be walks or scans."""
+    by_take = defaultdict(list)
+    for row in home.db.rows(
+        "select take, sha256, medium from records.media_files where sale = %s and is_video", [sale]
+    ):
+        by_take[row.take].append(row)
+    return dict(by_take)
+
+
+def remove_takes(home: Home, medium: str, sale: str, hips: Sequence[str] | None) -> int:
+    """Take the walks, photos or scans of some lots, or of a whole sale, out of the record. Gives their count."""
+    lots = "sale = %(sale)s and (%(hips)s::text[] is null or hip = any(%(hips)s))"
+    takes = f"records.walks where {lots}" if medium == "walk" else f"records.takes where {lots} and medium = %(medium)s"
     with home.db.transaction() as cursor:
         # Forgetting the import lets the same files be imported again.
         cursor.execute(
-            f"""with removed as (delete from records.media_files where {chosen} returning file_id)
+            f"""with removed as (delete from records.media_files where {lots} and medium = %(medium)s returning file_id)
                 delete from landing.files where file_id in (select file_id from removed);
-                delete from records.walks where {chosen}""",
-            {"sale": sale, "hips": None if hips is None else list(hips)},
+                delete from {takes}""",
+            {"medium": medium, "sale": sale, "hips": None if hips is None else list(hips)},
         )
         return int(cursor.rowcount)
 
@@ -126,18 +139,21 @@ def _regroup(cursor: Any, lots: set[tuple[str, str]]) -> None:
         f"select {', '.join(field.name for field in fields(MediaFile))} from records.media_files where {among}",
         sales_and_hips,
     )
-    files = defaultdict(list)
+    walk_files, other_files = defaultdict(list), defaultdict(list)
     for row in cursor.fetchall():
-        files[row.sale, row.hip].append(MediaFile(*row))
-    takes = [take for members in files.values() for take in group_takes(members)]
-    cursor.execute(
-        f"delete from records.walks where {among} and walk_id not in (select unnest(%s::text[]))",
-        [*sales_and_hips, [take.walk_id for take in takes]],
-    )
-    execute_values(
-        cursor,
-        """insert into records.walks values %s
-           on conflict (walk_id) do update set taken = excluded.taken, file = excluded.file""",
-        {take.walk_id: astuple(take) for take in takes}.values(),
-        page_size=5000,
-    )
+        (walk_files if row.medium == "walk" else other_files)[row.sale, row.hip].append(MediaFile(*row))
+    walks = [astuple(take) for members in walk_files.values() for take in group_takes(members)]
+    others = [astuple(take) for members in other_files.values() for take in single_takes(members)]
+    for table, key, rows in (("walks", "walk_id", walks), ("takes", "take_id", others)):
+        by_id = {row[0]: row for row in rows}
+        cursor.execute(
+            f"delete from records.{table} where {among} and {key} not in (select unnest(%s::text[]))",
+            [*sales_and_hips, list(by_id)],
+        )
+        execute_values(
+            cursor,
+            f"""insert into records.{table} values %s
+                on conflict ({key}) do update set taken = excluded.taken, file = excluded.file""",
+            by_id.values(),
+            page_size=5000,
+        )

@@ -31,6 +31,7 @@ class TakeWork:
     take_id: str
     medium: str
     sale: str
+    file: str
     sha256: str
     stated_fps: float | None
 
@@ -42,7 +43,7 @@ class TakeWork:
 
 def due_takes(home: Home, medium: str, sale: str | None = None) -> list[TakeWork]:
     rows = home.db.rows(
-        """select take_id, medium, sale, sha256, stated_fps from records.takes
+        """select take_id, medium, sale, file, sha256, stated_fps from records.takes
            where medium = %s and sale = coalesce(%s, sale) and not exists (
                select from records.take_features as done where (done.take_id, done.extractor) = (takes.take_id, %s)
            )

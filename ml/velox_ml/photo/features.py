@@ -7,7 +7,7 @@ EXTRACTOR = "detr-sam-mobilenetv3-small-1"
 
 CROP_SIZE = (500, 400)
 
-# All in withers heights.
-PROPORTIONS = ("body_length", "leg_length", "flank_depth", "croup_height", "back_dip", "neck_length", "trunk_area")
+# All in heights of the back, at its lowest point.
+PROPORTIONS = ("body_length", "leg_length", "flank_depth", "withers_height", "croup_height", "head_reach", "trunk_area")
 
 WIDTHS = {"photo": IMAGE_WIDTH, "proportions": len(PROPORTIONS)}

@@ -14,13 +14,14 @@ from velox_expectations.media import media_suite
 
 @dg.asset(group_name="media", kinds={"postgres"}, deps=["catalogues"])
 def landed_media(home: HomeResource) -> dg.MaterializeResult:
-    """Queued videos and keypoint files that are whole, of the right kind and named for one hip."""
+    """Queued walks, photos and scans that are whole, of the right kind and named for one hip."""
     from velox_assets.readers.media import UnreadableMedia, inspect_media
 
     rows, refused = [], {}
     for file in progress(queued_files(home.db, KIND, "waiting"), "Checking files", unit="file"):
         try:
-            facts = inspect_media(home.store.local_path(file.key), file.path)
+            medium, fps = file.options.get("medium", "walk"), file.options.get("fps")
+            facts = inspect_media(home.store.local_path(file.key), file.path, medium, fps)
         except UnreadableMedia as error:
             refused[file.file_id] = str(error)
             continue
@@ -38,7 +39,7 @@ landed_media_suite = suite_check(landed_media, KIND, media_profile, media_suite)
 
 @dg.asset(group_name="media", kinds={"postgres"}, deps=[landed_media])
 def media(home: HomeResource) -> dg.MaterializeResult:
-    """records.walks: a row per take, in which a video and its keypoint file are paired."""
+    """records.walks, in which a video and its keypoint file are paired, and records.takes: photos and scans."""
     files = publish_media(home)
-    walks = home.db.value("select count(*) from records.walks")
-    return dg.MaterializeResult(metadata={"files": files, "dagster/row_count": walks})
+    takes = home.db.value("select count(*) from records.takes_in_use")
+    return dg.MaterializeResult(metadata={"files": files, "dagster/row_count": takes})

@@ -1,20 +1,21 @@
-"""From the paths that a user names to the files to queue, each with its hip, date and frame rate."""
+"""From the paths that a user names to the files to queue, each with its medium, hip, date and frame rate."""
 
 import dataclasses
 import datetime as dt
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from velox_assets.errors import VeloxError
 from velox_assets.progress import say
 from velox_assets.readers.manifest import Entry, read_manifest
-from velox_assets.readers.media import find_files, identify
+from velox_assets.readers.media import find_files, guess_medium, identify
 from velox_assets.readers.media_names import take_name
 from velox_assets.storage.home import Home
 from velox_assets.storage.intake import Offer
-from velox_assets.storage.media_records import stated_before
+from velox_assets.storage.media_records import held_media, stated_before
 from velox_assets.storage.store import content_hash
 
 _ROWS_SHOWN = 10
@@ -36,11 +37,29 @@ def _with_earlier_word(entry: Entry, path: Path, held: Sequence[Any]) -> Entry:
     return dataclasses.replace(entry, taken=entry.taken or before.stated_taken, fps=entry.fps or before.stated_fps)
 
 
+def _medium(path: Path, held: Sequence[Any]) -> str:
+    """A file that the sale holds stays what it was imported as, whatever it looks like."""
+    with suppress(OSError):
+        sha256 = content_hash(path) if held else None
+        for row in held:
+            if row.sha256 == sha256:
+                return str(row.medium)
+    return guess_medium(path)
+
+
 def media_offers(
-    home: Home, paths: Sequence[Path], sale: str, *, taken: dt.date | None, fps: float | None, manifest: Path | None
+    home: Home,
+    paths: Sequence[Path],
+    sale: str,
+    *,
+    kind: str | None,
+    taken: dt.date | None,
+    fps: float | None,
+    manifest: Path | None,
 ) -> list[Offer]:
+    """Without a `kind`, each file is taken for what it is."""
     listed = read_manifest(manifest) if manifest else None
-    stated = stated_before(home, sale)
+    stated, held = stated_before(home, sale), held_media(home, sale)
     offers = []
     for file in find_files(paths):
         if manifest and file.path.samefile(manifest):
@@ -49,10 +68,17 @@ def media_offers(
         take = take_name(Path(name))
         entry = _with_earlier_word(identify(file, listed), file.path, stated.get(take, []))
         options: dict[str, Any] = {"sale": sale, "hip": entry.hip, "take": take, "problem": entry.problem}
-        options |= {"taken": taken or entry.taken, "fps": fps or entry.fps}
+        medium = kind or _medium(file.path, held.get(take, []))
+        # In a mixed folder, --fps speaks of the walks. Given to a scan, it would falsify the heart rate.
+        rate = (fps if medium == (kind or "walk") else None) or entry.fps
+        options |= {"taken": taken or entry.taken, "fps": None if medium == "photo" else rate}
+        if medium != "walk":
+            options["medium"] = medium
         offers.append(Offer(file.path, {**options, "listed": True} if entry.listed else options, name))
     if not offers:
-        raise VeloxError(f"There are no files in {', '.join(map(str, paths))}. Give the folder of walks.")
+        raise VeloxError(
+            f"There are no files in {', '.join(map(str, paths))}. Give the folder of walks, photos or scans."
+        )
     if listed and (unused := sorted(listed.unused_rows)):
         rows = ", ".join(map(str, unused[:_ROWS_SHOWN])) + (", ..." if len(unused) > _ROWS_SHOWN else "")
         say(f"{manifest}: {len(unused):,} rows name no file that was given (row {rows}).")

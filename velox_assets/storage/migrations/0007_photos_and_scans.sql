@@ -1,6 +1,6 @@
 alter table landing.media
     add column medium text not null default 'walk',
-    add column shorter_side_px integer;  -- of a photo or a scan
+    add column shorter_side_px integer;  -- of a photo
 
 alter table records.media_files
     add column medium text not null default 'walk' check (medium in ('walk', 'photo', 'cardio'));

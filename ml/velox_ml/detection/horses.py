@@ -1,0 +1,81 @@
+"""The horses in a picture, by a detector that was trained on everyday scenes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from velox_ml.video.colour import Image
+from velox_ml.video.runtime import Network
+
+_REPOSITORY = "facebook/detr-resnet-50"
+# A horse worth filming is a large part of the picture, so the picture can be small.
+_WIDTH_PX, _HEIGHT_PX = 384, 256
+_LEAST_SCORE = 0.5
+_GREY = 116
+
+
+@dataclass(frozen=True)
+class Box:
+    """Where a horse is, in a picture's pixels."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+    score: float = 1.0
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
+
+
+def _build() -> Any:
+    from velox_ml.detection.pretrained import Detector
+
+    return Detector(_REPOSITORY)
+
+
+_DETECTOR = Network(f"{_REPOSITORY}-1", _build)
+
+
+def _letterboxed(image: Image) -> tuple[Image, float, tuple[int, int]]:
+    """The image in the middle of the network's input, its zoom, and where its corner lies."""
+    height, width = image.shape[:2]
+    zoom = min(_WIDTH_PX / width, _HEIGHT_PX / height)
+    size = (max(1, round(width * zoom)), max(1, round(height * zoom)))
+    left, top = (_WIDTH_PX - size[0]) // 2, (_HEIGHT_PX - size[1]) // 2
+    canvas = np.full((_HEIGHT_PX, _WIDTH_PX, 3), _GREY, np.uint8)
+    canvas[top : top + size[1], left : left + size[0]] = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    return canvas, zoom, (left, top)
+
+
+def find_horses(images: Sequence[Image]) -> list[list[Box]]:
+    """The horses in each RGB image, largest first. Raises `WeightsUnavailable` on a first use offline."""
+    if not images:
+        return []
+    inputs = [_letterboxed(image) for image in images]
+    scores, places = _DETECTOR([canvas for canvas, _, _ in inputs])
+    found = []
+    for image, (_, zoom, corner), score, place in zip(images, inputs, scores, places, strict=True):
+        centres, halves = place[:, :2], place[:, 2:] / 2
+        corners = (np.stack([centres - halves, centres + halves], axis=1) * (_WIDTH_PX, _HEIGHT_PX) - corner) / zoom
+        corners = np.clip(corners, 0, image.shape[1::-1]).reshape(-1, 4)
+        boxes = [Box(*corners[i].tolist(), float(score[i])) for i in np.flatnonzero(score >= _LEAST_SCORE)]
+        found.append(sorted((box for box in boxes if box.area > 0), key=lambda box: -box.area))
+    return found
+
+
+def prepare_detector() -> None:
+    """Load the network now, so that a caller can decode meanwhile."""
+    _DETECTOR([np.zeros((_HEIGHT_PX, _WIDTH_PX, 3), np.uint8)])

@@ -1,0 +1,56 @@
+"""Takes photos and scans from their original files to their derived ones, on every core."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+
+from velox_assets.errors import VeloxError
+from velox_assets.readers.media import UnreadableMedia, read_scan, reading_errors
+from velox_assets.readers.pictures import read_photo
+from velox_assets.storage.home import Home
+from velox_assets.storage.store import original_key
+from velox_assets.storage.takes import PICTURE, SECTOR_VIDEO, TakeWork, is_processed, save_take, save_unusable_take
+from velox_ml.cardio.extraction import extract_scan
+from velox_ml.detection.retakes import Retake
+from velox_ml.photo.extraction import extract_photo
+from velox_ml.video.backbone import WeightsUnavailable
+from velox_ml.video.colour import Image
+from velox_ml.video.runtime import usable_cores
+
+# Each worker holds one decoded file, so this bounds memory.
+_MAX_WORKERS = 4
+
+
+def _jpeg(image: Image) -> bytes:
+    """Pixels alone, with no tag of the original."""
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes()
+
+
+def _extract(home: Home, work: TakeWork) -> None:
+    original = home.store.local_path(original_key(work.sha256))
+    try:
+        with reading_errors():
+            if work.medium == "photo":
+                photo = extract_photo(read_photo(original))
+                save_take(home, work, {PICTURE: _jpeg(photo.crop)}, photo.embeddings, photo.proportions)
+            else:
+                scan = extract_scan(read_scan(original, work.file, work.stated_fps))
+                files = {PICTURE: _jpeg(scan.picture), SECTOR_VIDEO: scan.sector_mp4}
+                save_take(home, work, files, scan.embeddings, scan.measures)
+    except (UnreadableMedia, Retake) as error:
+        save_unusable_take(home, work, str(error))
+    except WeightsUnavailable as error:
+        raise VeloxError(str(error)) from None
+
+
+def extract_takes(home: Home, due: Sequence[TakeWork]) -> Iterator[int]:
+    """Store what is not yet stored, yielding the number of takes dealt with as it goes."""
+    left = {work.key: work for work in due if not is_processed(home, work)}.values()
+    yield len(due) - len(left)
+    pool = ThreadPoolExecutor(min(_MAX_WORKERS, usable_cores()))
+    try:
+        for _ in pool.map(lambda work: _extract(home, work), left):
+            yield 1
+    finally:
+        pool.shutdown(cancel_futures=True)
