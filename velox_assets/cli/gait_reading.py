@@ -1,0 +1,137 @@
+"""One walk's files to its row of `velox gait`, and to the files that were asked for."""
+
+import math
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from velox_assets.errors import VeloxError
+from velox_assets.readers.keypoints import KEYPOINT_SUFFIXES, MAX_KEYPOINT_BYTES, UnreadableKeypoints, read_keypoints
+from velox_assets.readers.walk_files import WalkFiles, keypoints_beside
+from velox_assets.reports.gait_overlay import overlay_video
+from velox_assets.reports.gait_plot import footfall_plot
+from velox_assets.storage.home import Home
+from velox_assets.storage.pose import tracker_in_use
+from velox_ml.gait.measures import Gait, measure
+from velox_ml.gait.tracks import WALK_STRIDE_S, Walk, find_walk
+from velox_ml.pose.keypoints import Keypoints
+from velox_ml.video.clips import Video, open_video
+from velox_ml.video.container import UnreadableVideo
+from velox_ml.video.extraction import walk_from_file
+from velox_ml.video.features import UnusableWalk
+
+if TYPE_CHECKING:
+    from velox_ml.pose.tracking import PoseTracker
+
+_SCORER = "velox_gait"
+
+
+@dataclass(frozen=True)
+class Reading:
+    row: dict[str, Any]
+    failed: bool
+    """Whether a file could not be read or written. A clip that shows no walk has had its answer."""
+
+
+class GaitReader:
+    def __init__(self, home: Home, fps: float | None, keypoints_folder: Path | None, out: Path | None) -> None:
+        self._home, self._fps, self._keypoints_folder, self._out = home, fps, keypoints_folder, out
+        for folder in filter(None, (keypoints_folder, out)):
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise VeloxError(f"{folder} cannot be made ({error.strerror}). Choose another folder.") from None
+
+    def read(self, files: WalkFiles, stem: str) -> Reading:
+        """`stem` names the files that are written."""
+        row: dict[str, Any] = {"file": str(files.path)}
+        problems: list[str] = []
+        try:
+            with open_video(files.path, self._fps) if files.is_video else nullcontext() as video:
+                walk = self._walk(files, video, stem, row, problems)
+                gait = self._measure(walk, row)
+                if self._out:
+                    (self._out / f"{stem}_footfalls.png").write_bytes(footfall_plot(walk, gait, files.path.name))
+                if self._out and video:
+                    (self._out / f"{stem}_overlay.mp4").write_bytes(overlay_video(video, walk))
+        except UnusableWalk as refusal:
+            row["note"] = str(refusal)
+        except (UnreadableVideo, VeloxError) as error:
+            problems.append(str(error))
+        except OSError as error:
+            problems.append(f"{error.filename or files.path}: {error.strerror}. Check that it is there and allowed.")
+        row["note"] = " ".join(filter(None, [row.get("note"), *problems])) or None
+        return Reading(row, bool(problems))
+
+    @cached_property
+    def _tracker(self) -> "PoseTracker | VeloxError":
+        try:
+            return tracker_in_use(self._home)
+        except VeloxError as lack:
+            return lack
+
+    def _walk(self, files: WalkFiles, video: Video | None, stem: str, row: dict[str, Any], problems: list[str]) -> Walk:
+        table = files.keypoints
+        if video:
+            row.update(frames=len(video.times_s), fps=video.fps)
+        if video and (table is None or self._keypoints_folder):
+            if not isinstance(self._tracker, VeloxError):
+                row["points_from"] = f"pose model {self._tracker.name}"
+                tracking = self._tracker.track(video, every_frame=self._keypoints_folder is not None)
+                problems += self._write_keypoints(tracking.keypoints, stem)
+                return tracking.walk(clean=find_walk)
+            table = table or keypoints_beside(files.path)
+        if table is None:
+            raise VeloxError(str(self._tracker))
+        keypoints = _read_table(table, files.path)
+        row["points_from"] = str(table)
+        if not video:
+            row.update(frames=len(keypoints.frames), fps=self._fps)
+        problems += self._write_keypoints(keypoints, stem, source=table)
+        walk = walk_from_file(keypoints, video, self._fps, clean=find_walk)
+        if not walk.timed:
+            row["stride_frames"] = float(np.ptp(keypoints.frames[walk.rows]) / np.ptp(walk.times_s) * walk.stride_s)
+        return walk
+
+    def _measure(self, walk: Walk, row: dict[str, Any]) -> Gait:
+        if walk.timed:
+            row["stride_frames"] = walk.stride_s * row["fps"]
+        if not WALK_STRIDE_S[0] <= walk.stride_s <= WALK_STRIDE_S[1]:
+            row["note"] = f"At {row['fps']:g} frames a second its stride takes {walk.stride_s:.1f} s, unlike a walk's. "
+            if self._fps:
+                row["note"] += "Check that --fps is the rate at which it was filmed."
+            else:
+                row["note"] += "Its times are left empty: if it is in slow motion, give --fps."
+                walk = replace(walk, timed=False)
+        gait = measure(walk)
+        row.update({name: value for name, value in gait.values.items() if not math.isnan(value)})
+        row.update(direction="right" if walk.framing.facing[0] > 0 else "left", strides=int(walk.strides))
+        return gait
+
+    def _write_keypoints(self, keypoints: Keypoints, stem: str, source: Path | None = None) -> list[str]:
+        """Gives the reason, if the file is not written."""
+        if self._keypoints_folder is None:
+            return []
+        path = self._keypoints_folder / f"{stem}.csv"
+        if path.exists():
+            if source and path.samefile(source):
+                return []
+            with path.open("rb") as stream:
+                if not stream.readline(100).startswith(f"scorer,{_SCORER},".encode()):
+                    return [f"{path} is not Velox's own, and is left as it is. Give --keypoints another folder."]
+        path.write_text(keypoints.to_csv(_SCORER), encoding="utf-8")
+        return []
+
+
+def _read_table(table: Path, named: Path) -> Keypoints:
+    if table.suffix.lower() not in KEYPOINT_SUFFIXES:
+        raise VeloxError("It is not a walk. Give a video (such as .mp4 or .mov) or DeepLabCut's .csv or .h5 for one.")
+    try:
+        with table.open("rb") as stream:
+            return read_keypoints(stream.read(MAX_KEYPOINT_BYTES + 1))
+    except UnreadableKeypoints as error:
+        raise VeloxError(str(error) if table == named else f"{table.name}: {error}") from None

@@ -1,0 +1,72 @@
+"""The files that make a folder a DeepLabCut project, written without importing DeepLabCut."""
+
+import datetime as dt
+import itertools
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from velox_ml.pose.keypoints import Floats
+from velox_ml.pose.skeleton import LEGS, POINTS
+
+SCORER = "velox"
+LABELS = f"CollectedData_{SCORER}.csv"
+FRAMES_FOLDER = "labeled-data"
+CHAINS = (("nose", "poll", "withers", "hip"), *LEGS.values())
+
+
+def write_whole(path: Path, fill: Callable[[Path], object]) -> None:
+    """A reader, or a run that is killed, finds the old file or the new one, and never half of one."""
+    draft = path.with_name(f".{path.name}.part")
+    fill(draft)
+    draft.replace(path)
+
+
+def write_labels(folder: Path, points: Mapping[str, Floats]) -> None:
+    """One clip's table, from the (point, 2) of each image by name. DeepLabCut trains from the H5 copy."""
+    as_csv, as_h5 = folder / LABELS, (folder / LABELS).with_suffix(".h5")
+    if not points:
+        as_csv.unlink(missing_ok=True)
+        as_h5.unlink(missing_ok=True)
+        return
+    images = sorted(points)
+    table = pd.DataFrame(
+        np.array([points[image].ravel() for image in images]),
+        index=pd.MultiIndex.from_product([[FRAMES_FOLDER], [folder.name], images]),
+        columns=pd.MultiIndex.from_product([[SCORER], POINTS, ["x", "y"]], names=["scorer", "bodyparts", "coords"]),
+    )
+    write_whole(as_csv, table.to_csv)
+    write_whole(as_h5, lambda draft: table.to_hdf(draft, key="df_with_missing", mode="w"))
+
+
+def add_videos(project: Path, sizes: Mapping[Path, tuple[int, int]]) -> None:
+    """List videos in config.yaml. DeepLabCut finds each one's frames by its stem, and never needs the video."""
+    path = project / "config.yaml"
+    config = yaml.safe_load(path.read_bytes()) if path.exists() else _new_config(project)
+    config["video_sets"] |= {
+        str(video): {"crop": f"0, {width}, 0, {height}"} for video, (width, height) in sizes.items()
+    }
+    write_whole(path, lambda draft: draft.write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8"))
+    for folder in ("videos", "training-datasets", "dlc-models"):
+        (project / folder).mkdir(exist_ok=True)
+
+
+def _new_config(project: Path) -> dict[str, object]:
+    today = dt.date.today()
+    return {
+        "Task": "walk",
+        "scorer": SCORER,
+        "date": f"{today:%b}{today.day}",
+        "multianimalproject": False,
+        "project_path": str(project.resolve()),
+        "engine": "pytorch",
+        "video_sets": {},
+        "bodyparts": list(POINTS),
+        "skeleton": [list(bone) for chain in CHAINS for bone in itertools.pairwise(chain)],
+        "TrainingFraction": [0.95],
+        "iteration": 0,
+        "default_net_type": "resnet_50",
+    }
