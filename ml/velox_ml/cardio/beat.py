@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from velox_ml.cardio.sector import Greys
-from velox_ml.detection.rhythm import Rhythm, evenly_timed, find_rhythm, smoothed
+from velox_ml.detection.rhythm import Rhythm, evenly_timed, find_rhythm, levelled, smoothed
 
 # From a fit horse at rest to one that has just galloped.
 SLOWEST_BPM, FASTEST_BPM = 20, 240
@@ -47,9 +47,7 @@ def find_beat(greys: Greys, times_s: NDArray[np.float64]) -> Rhythm | None:
     motion = wall_motion(greys) / steps_s[:, None]
     # Noise undoes each step's change in the next; a wall carries on.
     noisy = np.sum(motion[1:] * motion[:-1]) < _NOISE_CORRELATION * np.sum(motion**2)
-    # One jolt of the probe must not outweigh several beats.
-    speeds = np.linalg.norm(motion, axis=1, keepdims=True)
-    motion, step_s = evenly_timed(motion / (speeds + speeds.mean() / 2 + 1e-9), times_s[:-1], _SMOOTHING_S)
-    beat = find_rhythm(motion - smoothed(motion, _DRIFT_S / step_s), step_s, 60 / FASTEST_BPM, 60 / SLOWEST_BPM)
+    even, step_s = evenly_timed(levelled(motion), times_s[:-1], _SMOOTHING_S)
+    beat = find_rhythm(even - smoothed(even, _DRIFT_S / step_s), step_s, 60 / FASTEST_BPM, 60 / SLOWEST_BPM)
     least_contrast = _LEAST_CONTRAST_IN_NOISE if noisy else _LEAST_CONTRAST
     return beat if beat and beat.contrast >= least_contrast and beat.likeness > 0 else None

@@ -76,6 +76,11 @@ def find_horses(images: Sequence[Image]) -> list[list[Box]]:
     return found
 
 
+def main_horse(boxes: Sequence[Box]) -> Box | None:
+    """The largest, unless the detector is much less sure of it: that is a second guess, or a shadow."""
+    return max(boxes, key=lambda box: box.area * box.score**4, default=None)
+
+
 def prepare_detector() -> None:
     """Load the network now, so that a caller can decode meanwhile."""
     _DETECTOR([np.zeros((_HEIGHT_PX, _WIDTH_PX, 3), np.uint8)])

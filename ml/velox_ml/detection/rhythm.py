@@ -28,6 +28,12 @@ def smoothed(signal: NDArray[Any], sigma_rows: float) -> Floats:
     return np.asarray(cv2.GaussianBlur(signal, (1, 0), 0, sigmaY=sigma_rows), float)
 
 
+def levelled(signal: NDArray[Any]) -> Floats:
+    """With its rows brought nearer to one size, so that one jolt of the camera does not outweigh several periods."""
+    sizes = np.linalg.norm(signal, axis=1, keepdims=True)
+    return np.asarray(signal / (sizes + sizes.mean() / 2 + 1e-9), float)
+
+
 def evenly_timed(signal: NDArray[Any], times_s: Floats, smoothing_s: float) -> tuple[Floats, float]:
     """A signal with a row per time, smoothed and at one step, which is given too."""
     step_s = float(np.median(np.diff(times_s)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from velox_ml.detection.horses import find_horses
+from velox_ml.detection.horses import find_horses, main_horse
 from velox_ml.detection.outlines import Mask, outline_horse
 from velox_ml.detection.retakes import TOO_DARK, Retake, is_dark
 from velox_ml.photo.proportions import measure_proportions
@@ -54,11 +54,9 @@ def find_standing_horse(photo: Photo) -> StandingHorse:
         # A cut-out in the shape of a standing horse leaves the networks nothing to find.
         with suppress(Retake):
             return judge_outline(photo.cut_out)
-    [boxes] = find_horses([photo.image])
-    if not boxes:
+    if (box := main_horse(find_horses([photo.image])[0])) is None:
         raise Retake("No horse: none was found. Fill most of the picture with the whole horse, standing side-on.")
-    # Of two guesses at one horse, or a horse and a shape behind it, the detector is surer of the right one.
-    return judge_outline(outline_horse(photo.image, max(boxes, key=lambda box: box.area * box.score**4)))
+    return judge_outline(outline_horse(photo.image, box))
 
 
 def judge_outline(outline: Mask) -> StandingHorse:
@@ -69,13 +67,11 @@ def judge_outline(outline: Mask) -> StandingHorse:
         raise Retake(f"Too small: the horse is under {_LEAST_HEIGHT_PX} pixels high. Come closer, or use the original.")
     horse = read_silhouette(outline)
     back_px = horse.back_px * height_px / len(horse.mask) if horse else height_px
-    if max(edge.sum() for edge in (whole[0], whole[:, 0], whole[:, -1])) > _WIDEST_GRAZE * back_px:
-        raise Retake(_CUT_OFF)
-    proportions = measure_proportions(horse) if horse else {}
-    if whole[-1].sum() > _WIDEST_GRAZE * back_px:
+    if max(edge.sum() for edge in (whole[0], whole[-1], whole[:, 0], whole[:, -1])) > _WIDEST_GRAZE * back_px:
         raise Retake(_CUT_OFF)
     if horse is None:
         raise Retake(_NOT_SIDE_ON)
+    proportions = measure_proportions(horse)
     _judge_stance(horse, proportions)
     return StandingHorse(whole, horse.mirrored, proportions)
 
