@@ -59,9 +59,8 @@ def main() -> None:
                     from_network.append(extract_views(tracker.track(opened).walk(), opened).embeddings)
                 network_seconds.append(time.process_time() - started)
 
-    print(
-        f"CPU ms a walk: {1000 * np.median(file_seconds):.0f} with its file, {1000 * np.median(network_seconds):.0f} without"
-    )
+    with_file, without = (1000 * np.median(seconds) for seconds in (file_seconds, network_seconds))
+    print(f"CPU ms a walk: {with_file:.0f} with its file, {without:.0f} through the network")
     print("view             r, files  r, network  shift, sd  slope")
     for view in VIEWS:
         rows = np.stack([walk[view] for walk in from_files])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from velox_ml.pose.skeleton import HOOVES
 # At a walk, the gap between the fore hooves or that between the hind ones changes by a quarter of
 # the withers height in this time, and a standing horse's by a fiftieth.
 _STEP_S, _MIN_STEP = 0.2, 0.08
+_STEADY_S = 2.0
 # Stepping for longer than this makes a horse no likelier to be the lot.
 _ENOUGH_STEPPING_S = 10
 # A glimpse of something like a horse does not put a real one in the background.
@@ -33,14 +35,18 @@ class Passage:
     @property
     def prominence(self) -> tuple[float, float]:
         """Nearness counts for much, and walking for more than standing. Sureness settles a tie."""
-        return self.height**3 * min(self._stepping_s(), _ENOUGH_STEPPING_S) ** 0.5, self.keypoints.likelihood.sum()
+        return self.height**3 * min(self.stepping_s, _ENOUGH_STEPPING_S) ** 0.5, self.keypoints.likelihood.sum()
 
-    def _stepping_s(self) -> float:
+    @cached_property
+    def stepping_s(self) -> float:
+        """Time spent stepping steadily. A standing horse that shifts a foot has none."""
         x = self.keypoints.confident_points()[:, HOOVES, 0] / self.height
         # Unsigned, since a network may trade the near and far legs of a horse that stands still.
         gaps = np.abs(x[:, :2] - x[:, 2:])
         later = np.minimum(np.searchsorted(self.times_s, self.times_s + 0.9 * _STEP_S), len(gaps) - 1)
-        return float((np.abs(gaps[later] - gaps) > _MIN_STEP).any(axis=1).mean() * np.ptp(self.times_s))
+        steps = np.concatenate([[0], np.cumsum((np.abs(gaps[later] - gaps) > _MIN_STEP).any(axis=1))])
+        first, last = np.searchsorted(self.times_s, [self.times_s - _STEADY_S / 2, self.times_s + _STEADY_S / 2])
+        return float(np.mean(steps[last] - steps[first] > (last - first) / 2) * np.ptp(self.times_s))
 
     def shared_s(self, other: "Passage") -> float:
         return float(min(self.times_s[-1], other.times_s[-1]) - max(self.times_s[0], other.times_s[0]))
@@ -68,3 +74,9 @@ def passages_of_the_lot(passages: Sequence[Passage]) -> list[Passage]:
         if not is_far_off and all(passage.shared_s(better) < _GLIMPSE_S for better in chosen):
             chosen.append(passage)
     return chosen
+
+
+def best_for_a_walk(passages: Sequence[Passage]) -> list[Passage]:
+    """Of the lot's passages, those about as near as its best, with the longest walk first."""
+    near = [passage for passage in passages if BACKGROUND_RATIO * passage.height > passages[0].height]
+    return sorted(near if passages[0].stepping_s else passages, key=lambda passage: -passage.stepping_s)

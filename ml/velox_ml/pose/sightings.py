@@ -63,7 +63,7 @@ class Sighting:
 class Spotter:
     """A pose network that is pointed at places in frames."""
 
-    def __init__(self, model: PoseModel, cache: Path | None) -> None:
+    def __init__(self, model: PoseModel, cache: Path) -> None:
         def build() -> Any:
             from velox_ml.pose.network import PointPlacer
 

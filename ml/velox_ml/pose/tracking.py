@@ -1,6 +1,9 @@
 """Keypoints for a whole video in one pass: find the horses, follow them, and keep the lot."""
 
 import itertools
+import shutil
+import tempfile
+import weakref
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -10,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from velox_ml.gait.tracks import Walk, clean_walk
-from velox_ml.pose.choosing import Passage, find_cuts, passages_of_the_lot
+from velox_ml.pose.choosing import Passage, best_for_a_walk, find_cuts, passages_of_the_lot
 from velox_ml.pose.following import STEP_FRAMES, Follower, Trail
 from velox_ml.pose.keypoints import Floats, Keypoints
 from velox_ml.pose.model import PoseModel
@@ -75,11 +78,14 @@ class Tracking:
 class PoseTracker:
     """A pose model, loaded. One tracker may serve several threads.
 
-    `cache` is the folder for the model's converted copy.
+    `cache` is the folder for the model's converted copy. With none, the copy lasts as long as the tracker.
     """
 
     def __init__(self, model: PoseModel, cache: Path | None = None) -> None:
         self.settings, self.name = model.settings, model.name
+        if cache is None:
+            cache = Path(tempfile.mkdtemp())
+            weakref.finalize(self, shutil.rmtree, cache, ignore_errors=True)
         self._spotter = Spotter(model, cache)
 
     def track(self, video: Video, every_frame: bool = False) -> Tracking:
@@ -108,7 +114,7 @@ class PoseTracker:
         for passage in reversed(passages):
             xy[passage.rows], likelihood[passage.rows] = passage.keypoints.xy, passage.keypoints.likelihood
         keypoints = Keypoints(self.settings.names, numbers, xy / video.stretch, likelihood)
-        return Tracking(keypoints, times_s, [passage.rows for passage in passages], video.stretch)
+        return Tracking(keypoints, times_s, [passage.rows for passage in best_for_a_walk(passages)], video.stretch)
 
     def place(self, image: Image) -> Keypoints | None:
         """One row of points on the nearest horse of a still picture, if there is one."""

@@ -85,6 +85,18 @@ def _convert(module: Any, shape: tuple[int, ...], file: Path) -> None:
         draft.replace(file)
 
 
+def _load(file: Path) -> Any:
+    options = {
+        "NUM_STREAMS": str(usable_cores()),
+        "INFERENCE_NUM_THREADS": usable_cores(),
+        "ENABLE_CPU_PINNING": False,
+        "ENABLE_HYPER_THREADING": True,
+        # Some processors default to half precision, and features must not depend on the machine.
+        "INFERENCE_PRECISION_HINT": "f32",
+    }
+    return _core().compile_model(file, "CPU", options)
+
+
 class Network:
     """A torch module that takes a batch of standardised images and gives a tensor, or a tuple of them.
 
@@ -138,15 +150,9 @@ class Network:
             if shape not in self._compiled:
                 identity = (self._name, shape, importlib.metadata.version("openvino"))
                 file = self._folder / f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}.xml"
-                if not (file.exists() and file.with_suffix(".bin").exists()):
+                try:
+                    self._compiled[shape] = _load(file)
+                except RuntimeError:  # it is not there yet, or is damaged
                     _convert(self._build(), shape, file)
-                options = {
-                    "NUM_STREAMS": str(usable_cores()),
-                    "INFERENCE_NUM_THREADS": usable_cores(),
-                    "ENABLE_CPU_PINNING": False,
-                    "ENABLE_HYPER_THREADING": True,
-                    # Some processors default to half precision, and features must not depend on the machine.
-                    "INFERENCE_PRECISION_HINT": "f32",
-                }
-                self._compiled[shape] = _core().compile_model(file, "CPU", options)
+                    self._compiled[shape] = _load(file)
             return self._compiled[shape]

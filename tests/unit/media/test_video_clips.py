@@ -6,7 +6,15 @@ import av
 import numpy as np
 import pytest
 
-from velox_ml.video.clips import UnreadableVideo, decode_clip, encode_clip, probe_video
+from velox_ml.video import clips
+from velox_ml.video.clips import WORKING_FPS, open_video, probe_video
+from velox_ml.video.container import UnreadableVideo
+from velox_ml.video.encoding import encode_clip
+
+
+def decode_clip(source, fps=None):
+    with open_video(source, fps) as opened:
+        return opened.clip(opened.at_rate(WORKING_FPS))
 
 
 def video(
@@ -33,7 +41,7 @@ def video(
 
 def test_a_fast_large_video_is_thinned_and_shrunk_as_it_is_decoded(tmp_path):
     clip = decode_clip(video(tmp_path / "walk.mp4", frames=12, fps=60, size=(1024, 576)))
-    assert clip.kept.tolist() == [0, 3, 7, 11]
+    assert clip.kept.tolist() == [0, 4, 8, 11]
     assert clip.times_s == pytest.approx(np.arange(12) / 60)
     assert (clip.images[0].shape, clip.zoom) == ((288, 512, 3), 0.5)
 
@@ -88,7 +96,11 @@ def test_the_date_comes_from_the_videos_own_tag(tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "reason"),
-    [({"frames": 62, "fps": 1}, "longer than 60"), ({"frames": 1}, "still picture"), ({"size": (4200, 32)}, "4096")],
+    [
+        ({"frames": 603, "fps": 1}, "longer than 10 minutes"),
+        ({"frames": 1}, "still picture"),
+        ({"size": (4200, 32)}, "4096"),
+    ],
 )
 def test_a_video_past_the_limits_is_refused(tmp_path, options, reason):
     with pytest.raises(UnreadableVideo, match=reason):
@@ -113,4 +125,111 @@ def test_real_phone_videos_pass_and_decode_upright(shared):
     for path in videos:
         assert probe_video(io.BytesIO(path.read_bytes())).frames > 1
         shapes[path.name] = decode_clip(io.BytesIO(path.read_bytes())).images[0].shape
-    assert shapes["dolbyVision-hdr.MOV"] == (512, 288, 3)
+    assert shapes["dolbyVision-hdr.MOV"] == (640, 360, 3)
+
+
+def numbered(path, codec, stamps, options, tags=None):
+    """A bar that moves a pixel a frame, large enough to be decoded in threads."""
+    with av.open(path, "w", options={"movflags": "use_metadata_tags"} if tags else None) as container:
+        container.metadata.update(tags or {})
+        stream = container.add_stream(codec, rate=30, options=options)
+        stream.codec_context.width, stream.codec_context.height = 704, 352
+        stream.codec_context.time_base = Fraction(1, 600)
+        for number, stamp in enumerate(stamps):
+            image = np.zeros((352, 704, 3), np.uint8)
+            image[:, 8 * number : 8 * number + 8] = 255
+            frame = av.VideoFrame.from_ndarray(image, format="rgb24")
+            frame.pts, frame.time_base = int(stamp), Fraction(1, 600)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [
+        ("a.mp4", "libx264", {"x264-params": "keyint=16:bframes=3:b-adapt=0:scenecut=0:open-gop=1"}),
+        ("a.mov", "libx265", {"preset": "ultrafast", "x265-params": "keyint=16:scenecut=0:log-level=none"}),
+        ("a.mkv", "libx264", {"x264-params": "keyint=16:bframes=2:b-adapt=0:scenecut=0"}),
+        ("a.ts", "libx264", {"x264-params": "keyint=16:bframes=2:b-adapt=0:scenecut=0"}),
+    ],
+)
+def test_any_choice_of_unevenly_timed_frames_gives_those_frames(tmp_path, name, codec, options):
+    rng = np.random.default_rng(0)
+    stamps = np.cumsum(rng.choice([20, 20, 21, 40], 70))
+    with open_video(numbered(tmp_path / name, codec, stamps, options)) as opened:
+        assert opened.times_s == pytest.approx((stamps - stamps[0]) / 600, abs=0.001)
+        choices = [range(70), opened.at_rate(15), opened.key_frames, [69], [15, 47, 48], rng.choice(70, 6, False)]
+        for wanted in choices:
+            shown = [frame.picture()[100, :, 0].argmax() // 8 for frame in opened.frames(wanted)]
+            assert shown == sorted(wanted)
+
+
+@pytest.mark.parametrize(("tag", "tick", "fps"), [("240", 20, 240), ("120", 5, 120), ("30", 40, 15), ("no", 20, 30)])
+def test_slow_motion_is_timed_as_it_was_filmed(tmp_path, tag, tick, fps):
+    tags = {"com.android.capture.fps": tag}
+    path = numbered(tmp_path / "a.mp4", "libx264", np.arange(8) * tick, {"preset": "ultrafast"}, tags)
+    with open_video(path) as opened:
+        assert opened.times_s == pytest.approx(np.arange(8) / fps)
+
+
+def flat(path, pixel_format, samples, **colour):
+    with av.open(path, "w") as container:
+        stream = container.add_stream("libx265", rate=30, options={"x265-params": "lossless=1:log-level=none"})
+        stream.codec_context.width = stream.codec_context.height = 64
+        stream.codec_context.pix_fmt = pixel_format
+        for name, value in colour.items():
+            setattr(stream.codec_context, name, value)
+        for _ in range(2):
+            frame = av.VideoFrame(64, 64, pixel_format)
+            kind = np.uint16 if "10" in pixel_format else np.uint8
+            for plane, sample in zip(frame.planes, samples, strict=True):
+                np.frombuffer(plane, kind)[:] = sample
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    with open_video(path) as opened:
+        return opened.clip([0]).images[0][32, 32].tolist()
+
+
+def test_colours_follow_the_videos_own_matrix_and_depth(tmp_path):
+    """The samples are those of the 75% yellow bar of ITU-R BT.709."""
+    assert flat(tmp_path / "a.mp4", "yuv420p", (168, 44, 136), colorspace=1) == pytest.approx([191, 191, 0], abs=2)
+    assert flat(tmp_path / "b.mp4", "yuv420p10le", (674, 176, 543), colorspace=1) == pytest.approx([191, 191, 0], abs=2)
+
+
+@pytest.mark.parametrize(("transfer", "grey_card", "white_card"), [(18, 0.38, 0.75), (16, 0.38, 0.58)])
+def test_hdr_shows_test_cards_as_an_ordinary_camera_would(tmp_path, transfer, grey_card, white_card):
+    """The signal levels are those of ITU-R BT.2408, for HLG and PQ."""
+    grey, white = (
+        flat(tmp_path / "a.mp4", "yuv420p10le", (round(64 + 876 * level), 512, 512), colorspace=9, color_trc=transfer)
+        for level in (grey_card, white_card)
+    )
+    assert grey == pytest.approx([108] * 3, abs=5)
+    assert white == pytest.approx([215] * 3, abs=8)
+
+
+def test_a_crop_of_a_large_frame_is_where_it_was_asked_for_and_not_aliased(tmp_path):
+    image = np.zeros((720, 1280, 3), np.uint8)
+    image[:, :320:2] = 255
+    image[400:480, 800:880] = 255
+    with open_video(io.BytesIO(encode_clip([image] * 2, 30))) as opened:
+        crop = next(opened.frames([1])).warp(np.array([[-0.1, 0, 128], [0, 0.1, 0]]), (128, 72))[..., 1]
+    assert crop[:, 100:125] == pytest.approx(np.full((72, 25), 128), abs=8)
+    y, x = np.indices((72, 90))
+    centre = [np.average(axis, weights=crop[:, :90]) for axis in (x, y)]
+    assert centre == pytest.approx([128 - 83.95, 43.95], abs=0.15)
+
+
+def test_frames_past_the_memory_kept_are_decoded_again_alike(tmp_path, monkeypatch):
+    monkeypatch.setattr(clips, "_KEPT_BYTES", 300_000)
+    with open_video(numbered(tmp_path / "a.mp4", "libx264", np.arange(20) * 20, {"preset": "ultrafast"})) as opened:
+        first = [frame.reduced().picture() for frame in opened.frames(range(20), keep=True)]
+        assert len(opened._kept) < 6
+        assert np.array_equal(opened.clip(range(20)).images, first)
+
+
+def test_real_slow_motion_and_hdr(shared):
+    with open_video(shared / "phone" / "sample_sef_slow_motion.mp4") as opened:
+        assert np.median(np.diff(opened.times_s)) == pytest.approx(1 / 240)
+    with open_video(shared / "phone" / "hlg10-color-test.mp4") as opened:
+        assert np.mean(opened.clip([0]).images[0] == 255) < 0.02

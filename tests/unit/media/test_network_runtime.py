@@ -1,0 +1,54 @@
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+
+from velox_ml.video.runtime import Network, best_device, standardised
+
+IMAGES = np.random.default_rng(0).integers(0, 256, (7, 16, 24, 3), np.uint8)
+on_a_cpu = pytest.mark.skipif(best_device() != "cpu", reason="a GPU runs networks through torch")
+
+
+def module():
+    torch.manual_seed(0)
+    return torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.BatchNorm2d(4), torch.nn.Hardswish()).eval()
+
+
+def test_threads_that_share_a_network_each_get_torchs_answer(tmp_path):
+    network = Network("small", module, tmp_path)
+    expected = module()(standardised(torch.from_numpy(IMAGES))).detach().numpy()
+    with ThreadPoolExecutor(4) as pool:
+        for start, outputs in enumerate(pool.map(lambda start: network(IMAGES[start:]), range(7))):
+            assert outputs[0] == pytest.approx(expected[start:], abs=1e-4)
+
+
+@on_a_cpu
+@pytest.mark.parametrize("suffix", ["xml", "bin"])
+def test_a_damaged_copy_is_converted_again(tmp_path, suffix):
+    expected = Network("small", module, tmp_path)(IMAGES)[0]
+    file = next(tmp_path.glob(f"*.{suffix}"))
+    cut = file.read_bytes()[:20]
+    file.unlink()
+    file.write_bytes(cut)
+    assert np.array_equal(Network("small", module, tmp_path)(IMAGES)[0], expected)
+
+
+@on_a_cpu
+def test_a_later_process_needs_no_torch_and_reports_to_nobody(tmp_path):
+    Network("small", module, tmp_path)(IMAGES)
+    program = f"""
+import sys, numpy, pathlib
+from velox_ml.video.runtime import Network
+Network("small", None, pathlib.Path({str(tmp_path)!r}))(numpy.zeros((1, 16, 24, 3), "uint8"))
+print([name for name in ("torch", "openvino_telemetry") if sys.modules.get(name)])
+"""
+    home = tmp_path / "home"
+    home.mkdir()
+    environment = os.environ | {"HOME": str(home), "CI": ""}
+    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=True)
+    assert done.stdout.strip() == "[]"
+    assert not list(home.iterdir())
