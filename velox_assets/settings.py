@@ -14,6 +14,7 @@ import platformdirs
 
 from velox_assets.errors import VeloxError
 from velox_ml.models.rules import LabelRules, TrainingRules
+from velox_ml.racing.rules import RacingRules
 from velox_ml.ratings.rules import RatingRules
 
 # Dagster's telemetry is switched off in its instance settings, and dbt's in its project file too.
@@ -40,6 +41,7 @@ class Settings:
     ratings: RatingRules = field(default_factory=RatingRules)
     labels: LabelRules = field(default_factory=LabelRules)
     training: TrainingRules = field(default_factory=TrainingRules)
+    racing: RacingRules = field(default_factory=RacingRules)
 
     def environment(self) -> dict[str, str]:
         """The environment under which a child process loads these same settings."""
@@ -52,7 +54,7 @@ class Settings:
         return {**os.environ, **chosen}
 
 
-_SECTIONS = {"ratings": RatingRules, "labels": LabelRules, "training": TrainingRules}
+_SECTIONS = {"ratings": RatingRules, "labels": LabelRules, "training": TrainingRules, "racing": RacingRules}
 
 
 def load_settings(*, demo: bool = False, home: Path | None = None) -> Settings:

@@ -74,6 +74,7 @@ def velox(demo: bool) -> None:
         "catalogue": "records:import_catalogue",
         "media": "media:import_media",
         "ratings": "ratings:import_ratings",
+        "workouts": "race_models:import_workouts",
         "dividends": "tote:import_dividends",
         "pools": "tote:import_pools",
     },
