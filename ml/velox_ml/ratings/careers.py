@@ -4,11 +4,10 @@ import pyarrow as pa
 
 from velox_ml.ratings.answers import NO_ANSWERS
 from velox_ml.ratings.engine import query
-from velox_ml.ratings.rules import RatingRules
+from velox_ml.ratings.rules import DISTANCE_CATEGORIES, RatingRules
 from velox_ml.ratings.weights import DIGITS
 
 FURLONG_M = 201.168
-DISTANCE_CATEGORIES = ("5-7f", "6-8f", "8-10f", "10f+")
 
 # A season counts if it is whole and its country has a weight above 0. The others are used only for a
 # horse with none that counts, so that a few days' results from elsewhere never move a label.

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 from urllib.parse import urlsplit
 
+DISTANCE_CATEGORIES = ("5-7f", "6-8f", "8-10f", "10f+")
+
 
 @dataclass(frozen=True)
 class ProviderRules:

@@ -3,6 +3,7 @@
 from velox_assets.defs.calendar import as_of_date, wanted_date
 from velox_assets.defs.ratings import provider
 from velox_assets.defs.ratings.identity import horses, lot_links
+from velox_assets.defs.ratings.pedigrees import pedigrees
 from velox_assets.defs.ratings.rating import country_weights, ratings, season_coverage, season_indices
 from velox_assets.defs.stages import Stage, files_in
 from velox_assets.storage.home import Home
@@ -18,12 +19,13 @@ PUBLISHED = (
     "lot_links",
     "lot_matches",
     "rating_rules",
+    "pedigrees",
 )
 """The tables of `build` that commands read, once they are copied to `published`."""
 
 
 def _rating_rules(home: Home) -> object:
-    return wanted_date(home), home.settings.ratings, home.settings.labels.min_starts, read_decisions(home.db)
+    return wanted_date(home), home.settings.ratings, home.settings.labels.target, read_decisions(home.db)
 
 
 CHECKS = [provider.ratings_are_plausible]
@@ -44,7 +46,7 @@ STAGES = [
     Stage(
         "rate",
         "Rating horses",
-        [as_of_date, horses, lot_links, season_indices, season_coverage, country_weights, ratings],
+        [as_of_date, horses, lot_links, season_indices, season_coverage, country_weights, ratings, pedigrees],
         rules=_rating_rules,
     ),
 ]
