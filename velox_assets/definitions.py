@@ -12,7 +12,6 @@ from velox_assets.defs.records import graph as records
 from velox_assets.defs.resources import home_resource
 from velox_assets.defs.stages import Stage
 from velox_assets.defs.tote import graph as tote
-from velox_assets.defs.training.workbench import WORKBENCH, workbench
 from velox_assets.settings import load_settings
 from velox_assets.storage.home import Home
 
@@ -27,28 +26,29 @@ class Graph:
 def build_graph(home: Home, *, intake_only: bool = False) -> Graph:
     """The asset graph. `intake_only` leaves out dbt and the models, which take seconds to load."""
     domains = (records, tote, media, ratings)
-    stages = [stage for domain in domains for stage in domain.STAGES]
-    checks = [check for domain in domains for check in domain.CHECKS]
+    stages = [*(stage for domain in domains for stage in domain.STAGES), *racing.INTAKE_STAGES]
+    checks = [*(check for domain in domains for check in domain.CHECKS), *racing.INTAKE_CHECKS]
+    sensors = []
     if not intake_only:
-        stages += [*_model_stages(home), *racing.STAGES]
-        checks += racing.CHECKS
+        from velox_assets.defs.scoring import graph as scoring
+        from velox_assets.defs.training import graph as training
+        from velox_assets.defs.training_sets.graph import training_sets_stage
+        from velox_assets.storage.dbt import prepare_project
+
+        # A moved alias is followed first: features are kept for the champions' pose models, and training starts there.
+        labelling = training_sets_stage(prepare_project(home))
+        stages = [scoring.FOLLOWING, *stages, labelling, *training.STAGES, scoring.STAGE, *racing.STAGES]
+        checks += [*scoring.CHECKS, *racing.CHECKS]
+        sensors = scoring.SENSORS
     definitions = dg.Definitions(
         assets=[asset for stage in stages for asset in stage.assets],
         asset_checks=checks,
         jobs=[stage.job() for stage in stages],
-        resources={"home": home_resource(home.settings), WORKBENCH: workbench},
+        sensors=sensors,
+        resources={"home": home_resource(home.settings)},
         executor=dg.in_process_executor,
     )
     return Graph(definitions, stages)
-
-
-def _model_stages(home: Home) -> list[Stage]:
-    from velox_assets.defs.scoring import graph as scoring
-    from velox_assets.defs.training import graph as training
-    from velox_assets.defs.training_sets.graph import training_sets_stage
-    from velox_assets.storage.dbt import prepare_project
-
-    return [training_sets_stage(prepare_project(home)), training.STAGE, scoring.STAGE]
 
 
 @dg.definitions

@@ -10,6 +10,7 @@ from velox_assets.definitions import build_graph
 from velox_assets.demo.breeding import breed
 from velox_assets.demo.racing import race
 from velox_assets.storage.dbt import prepare_project, run_dbt
+from velox_ml.models.predictors import PREDICTORS
 
 
 @pytest.fixture(scope="module")
@@ -28,12 +29,15 @@ def files_in_store(velox):
     return {path for path in (velox.folder / "store").rglob("*") if path.is_file()}
 
 
-def test_the_graph_is_one_piece_that_ends_in_scores_and_every_asset_is_described(rated):
+def test_the_graph_runs_from_files_to_scores_and_every_asset_is_described(rated):
     graph = build_graph(rated.home).definitions.resolve_asset_graph()
     assert graph.get_all_asset_keys() == graph.materializable_asset_keys
-    assert dg.AssetSelection.assets("scores").upstream().resolve(graph) == graph.get_all_asset_keys()
+    behind_scores = dg.AssetSelection.assets("scores").upstream().resolve(graph)
+    assert {"landed_results", "landed_media", "pedigrees", *PREDICTORS} <= {key.path[0] for key in behind_scores}
     assert [node.key for node in graph.asset_nodes if not node.description] == []
-    assert all(graph.get_check_spec(key).blocking for key in graph.asset_check_keys)
+    assert [key.name for key in graph.asset_check_keys if not graph.get_check_spec(key).blocking] == [
+        "media_are_like_training"
+    ]
 
 
 def test_dbts_unit_tests_pass(rated):

@@ -2,74 +2,50 @@ import dataclasses
 
 import numpy as np
 import pytest
-from populations import ELITE_ABOVE, population, view
+from populations import ELITE_ABOVE, RULES, WALKS, archive, population, probabilities, takes_of, train, view
 from scipy.stats import norm
 
-from velox_ml.clustering.scenes import fit_clusters
+from velox_ml.evaluation.drift import drift
 from velox_ml.evaluation.gate import beats_chance
-from velox_ml.evaluation.review import review
 from velox_ml.evaluation.skill import Trial
 from velox_ml.evaluation.splits import unseen
-from velox_ml.models.base import cross_fit
-from velox_ml.models.bundle import Bundle
-from velox_ml.models.packing import pack, unpack
-from velox_ml.models.population import one_take_each
-from velox_ml.models.rules import TrainingRules
-from velox_ml.stacking.calibration import calibrate
-from velox_ml.stacking.stack import cross_fit_stack
-from velox_ml.video.features import WalkFeatures
-
-RULES = TrainingRules(clusters=2)
+from velox_ml.models.bundle import Probe
+from velox_ml.models.formats import open_bundle
+from velox_ml.models.packing import pack
 
 
-def fit(horses, views):
-    splits = horses.splits(RULES)
-    clusters = fit_clusters(views["scene"][horses.may_train], RULES.clusters, seed=0)
-    cluster = clusters.assign(views["scene"])
-    fits = {name: cross_fit(views[name], cluster, clusters.count, horses.examples, splits, 5) for name in "ab"}
-    logits = np.stack([each.logits for each in fits.values()], axis=-1)
-    stacked = cross_fit_stack(logits, cluster, horses.examples, splits, seed=0)
-    curves = calibrate(unseen(stacked.scores, splits), horses, seed=0)
-    bundle = Bundle(clusters, {name: each.model for name, each in fits.items()}, stacked.stack, curves, "test", None)
-    return bundle, stacked.scores, fits
-
-
-def chances_of(bundle, views, takes=None):
-    walks = WalkFeatures([str(row) for row in range(len(views["a"]))], views)
-    return bundle.chances(walks, takes or [[walk_id] for walk_id in walks.walk_ids])
-
-
-def judge(horses, views):
-    bundle, scores, fits = fit(horses, views)
-    record = review(horses, horses.splits(RULES), scores, fits, bundle.calibration, RULES)
+def judge(horses, views, **options):
+    record = train(horses, views, **options).record
     return record, beats_chance(record, RULES)
 
 
-def archive(count, signal, seed, **options):
-    rng = np.random.default_rng(seed)
-    ability = rng.normal(size=count)
-    trace = signal * ability + np.sqrt(1 - signal**2) * rng.normal(size=count)
-    views = {"a": view(trace, rng), "b": view(0 * trace, rng), "scene": rng.normal(size=(count, 4))}
-    return population(ability, rng, **options), views, trace
+@pytest.fixture(scope="module")
+def fitted():
+    horses, views, _ = archive(800, 0.8, seed=10)
+    return horses, views, train(horses, views)
 
 
 def test_probabilities_match_the_truth_on_new_horses():
     horses, views, _ = archive(6000, 0.7, seed=1, starter_share=0.6)
-    bundle = fit(horses, views)[0]
+    bundle = train(horses, views).bundle
     _, new_views, trace = archive(4000, 0.7, seed=2)
     truth = 0.6 * norm.sf(ELITE_ABOVE, loc=0.7 * trace, scale=np.sqrt(1 - 0.7**2))
-    chances = chances_of(bundle, new_views)
+    chances = bundle.calibration.chances(bundle.assess({"walk": takes_of(new_views)}).scores)
     assert chances.probability.mean() == pytest.approx(0.6 * 0.06, abs=0.006)
     assert np.corrcoef(chances.probability, truth)[0, 1] > 0.85
     assert (chances.low < chances.probability).all()
     assert (chances.probability < chances.high).all()
 
 
-def test_a_real_signal_passes_the_gate_and_the_empty_view_is_seen_to_be_empty():
-    record, verdict = judge(*archive(1000, 0.8, seed=3)[:2])
+@pytest.mark.parametrize("choice", [{}, {"heads": "global"}, {"table": "everyone"}])
+def test_a_real_signal_passes_the_gate_and_the_empty_view_is_seen_to_be_empty(choice):
+    record, verdict = judge(*archive(1000, 0.8, seed=3)[:2], rules=dataclasses.replace(RULES, **choice))
     assert verdict.passed
     assert record.metrics["a/auc"] > 0.8
     assert record.metrics["b/auc"] == pytest.approx(0.5, abs=0.12)
+    assert record.confusion["a"].sum() == record.metrics["tested_horses"]
+    assert record.confusion["a"][0].sum() == record.metrics["tested_elite"]
+    assert (record.metrics["a/auc"] == record.metrics["a/auc_global_head"]) is ("heads" in choice)
 
 
 def test_too_few_elite_horses_are_refused_however_good_the_scores():
@@ -83,43 +59,50 @@ def test_a_backdrop_that_tracks_quality_is_not_skill():
     rng = np.random.default_rng(5)
     day = rng.integers(4, size=1500)
     horses = population(rng.normal(size=1500) * 0.8 + 0.55 * (day - 1.5), rng, sale_day=day)
-    backdrop = day + 0.0
-    views = {"a": view(backdrop, rng), "b": view(backdrop, rng), "scene": rng.normal(size=(1500, 4))}
-    scores = unseen(fit(horses, views)[1], horses.splits(RULES))
-    assert Trial(scores, horses.elite, np.zeros(1500)).ranking().auc > 0.7
-    assert not judge(horses, views)[1].passed
+    views = {"a": view(day + 0.0, rng), "b": view(day + 0.0, rng), "scene": view(day + 0.0, rng, width=4)}
+    trained = train(horses, views)
+    assert Trial(unseen(trained.scores, horses.splits(RULES)), horses.elite, np.zeros(1500)).auc() > 0.7
+    assert not beats_chance(trained.record, RULES).passed
 
 
-def test_the_holdout_changes_nothing_in_the_bundle():
-    horses, views, _ = archive(800, 0.8, seed=6)
-    flipped = dataclasses.replace(horses, elite=np.where(horses.held_out, 1 - horses.elite, horses.elite))
-    moved = {name: np.where(horses.held_out[:, None], values + 5, values) for name, values in views.items()}
-    before, after = fit(horses, views)[0], fit(flipped, moved)[0]
-    np.testing.assert_allclose(chances_of(after, views).probability, chances_of(before, views).probability)
+def test_no_horse_is_on_both_sides_of_a_split(fitted):
+    horses = fitted[0]
+    for split in horses.splits(RULES):
+        assert split.test.any()
+        assert not (split.train & (split.test | horses.held_out)).any()
 
 
-def test_a_folds_scores_do_not_depend_on_its_own_labels():
-    horses, views, _ = archive(800, 0.8, seed=7)
-    splits, cluster = horses.splits(RULES), np.zeros(800, dtype=int)
-    tested = splits[0].test
-
-    def scores(elite):
-        examples = dataclasses.replace(horses.examples, elite=elite)
-        logits = cross_fit(views["a"], cluster, 1, examples, splits, 5).logits[..., None]
-        return cross_fit_stack(logits, cluster, examples, splits, seed=0).scores
-
-    before, after = scores(horses.elite), scores(np.where(tested, 1 - horses.elite, horses.elite))
-    np.testing.assert_array_equal(after[tested, 0], before[tested, 0])
+def test_a_folds_scores_do_not_depend_on_its_own_labels_even_from_a_warm_start(fitted):
+    horses, views, champion = fitted
+    tested = horses.splits(RULES)[0].test
+    flipped = dataclasses.replace(horses, elite=np.where(tested, 1 - horses.elite, horses.elite))
+    before = train(horses, views, start=champion.bundle).scores
+    after = train(flipped, views, start=train(flipped, views).bundle).scores
+    np.testing.assert_allclose(after[tested, 0], before[tested, 0], atol=1e-9)
     assert not np.allclose(after[tested, 1], before[tested, 1])
 
 
 def test_an_archive_of_keypoint_files_alone_trains():
     horses, views, _ = archive(800, 0.8, seed=8)
     views["b"][:], views["scene"][:] = np.nan, np.nan
-    record, verdict = judge(horses, views)
-    assert verdict.passed
-    assert np.isnan(record.metrics["b/auc"])
-    assert np.isnan(chances_of(fit(horses, views)[0], views).probability).mean() < 0.01
+    trained = train(horses, views)
+    assert beats_chance(trained.record, RULES).passed
+    assert np.isnan(trained.record.metrics["b/auc"])
+    assert np.isnan(probabilities(trained.bundle, views)).mean() < 0.01
+
+
+def test_measures_of_any_scale_and_with_gaps_make_a_base_model():
+    horses, views, trace = archive(1500, 0.8, seed=11)
+    rng = np.random.default_rng(0)
+    measures = np.column_stack([trace / 1000, rng.normal(size=1500) * 1000, np.full(1500, np.nan), np.ones(1500)])
+    measures[rng.random(measures.shape) < 0.1] = np.nan
+    design = dataclasses.replace(WALKS, embeddings=("b",), measures=("a",), stack_sees=("a",))
+    bundle = train(horses, views | {"a": measures}, design=design).bundle
+    odd = {name: values[[0, 0, 0]] for name, values in views.items()}
+    odd["a"] = np.array([[-0.001, 0, 7, 1], [0.002, 0, np.nan, 1], [0.002, 1e9, np.nan, 1]])
+    poor, good, wild = probabilities(bundle, odd)
+    assert good > 20 * poor
+    assert wild > 5 * poor
 
 
 def test_an_archive_with_no_settled_crop_trains_and_is_refused():
@@ -128,20 +111,49 @@ def test_an_archive_with_no_settled_crop_trains_and_is_refused():
     assert "tested on 0 elite horses" in verdict.reason
 
 
-def test_a_foreign_take_is_left_out_and_a_packed_bundle_scores_the_same():
-    horses, views, _ = archive(800, 0.8, seed=10)
-    bundle = fit(horses, views)[0]
-    walks = {name: values[:4].copy() for name, values in views.items()}
-    walks["scene"][1] += 50
-    walks["a"][2] += 50
-    walks["scene"][3] = np.nan
-    takes = [["0"], ["0", "1"], ["1"], ["2"], ["3"], [], ["unusable"]]
-    probability = chances_of(unpack(Bundle, pack(bundle)), walks, takes).probability
-    assert np.isnan(probability).tolist() == [False, False, True, True, True, True, True]
-    assert probability[0] == probability[1] == chances_of(bundle, walks).probability[0]
+def test_with_no_past_catalogue_six_in_ten_are_taken_to_make_their_starts(fitted):
+    horses, views, _ = fitted
+    runners = dataclasses.replace(horses, catalogued=np.zeros(800, bool), made_starts=np.full(800, np.nan))
+    assert train(runners, views).bundle.calibration.makes_starts.at(np.array([-1.0, 2.0])) == pytest.approx(0.6)
+
+
+def test_a_foreign_take_is_left_out_and_a_stored_bundle_scores_the_same(fitted):
+    _, views, trained = fitted
+    takes = {name: values[[0, 0, 1, 1, 2, 3]].copy() for name, values in views.items()}
+    takes["scene"][2:4] += 50
+    takes["a"][4] += 50
+    takes["scene"][5] = np.nan
+    given = probabilities(open_bundle(pack(trained.bundle)), takes, horse=[0, 1, 1, 2, 3, 4], horses=6)
+    assert np.isnan(given).tolist() == [False, False, True, True, True, True]
+    assert given[0] == given[1] == pytest.approx(probabilities(trained.bundle, views)[0], rel=1e-12)
+
+
+def test_the_bundle_gives_the_scores_that_were_reviewed_and_a_second_training_gives_it_again(fitted):
+    horses, views, trained = fitted
+    scores = trained.bundle.assess({"walk": takes_of(views)}).scores
+    np.testing.assert_allclose(scores[horses.held_out], trained.scores[horses.held_out, -1], atol=1e-9)
+    assert pack(train(horses, views).bundle) == pack(trained.bundle)
+
+
+def test_a_probe_tells_a_changed_bundle(fitted):
+    _, views, trained = fitted
+    probe = Probe.of(trained.bundle, {"walk": takes_of(views).of(np.arange(10))})
+    changed = open_bundle(pack(trained.bundle))
+    assert probe.reproduced_by(changed)
+    changed.calibration.elite_given_starts.coefficients[0] += 1e-4
+    assert not probe.reproduced_by(changed)
+
+
+def test_a_sale_filmed_otherwise_is_flagged_before_its_takes_are_refused(fitted):
+    part = fitted[2].bundle.parts["walks"]
+    views = archive(200, 0.8, seed=12)[1]
+    assert drift("walk", part.read(takes_of(views))) is None
+    reading = part.read(takes_of(views | {"scene": views["scene"] + [3.5, 0, 0, 0]}))
+    assert np.isnan(reading.scores).mean() < 0.25
+    assert "differ from 99% of those in training" in drift("walk", reading)
 
 
 def test_a_horse_trains_once_on_a_take_with_video_if_it_has_one():
-    views = {"scene": np.array([[1.0], [np.nan], [5.0]]), "tracks": np.array([[10.0], [20.0], [30.0]])}
-    chosen = one_take_each(WalkFeatures(["x", "y", "z"], views), [["y", "z", "x"], ["y"], [], ["unusable", "x"]])
-    np.testing.assert_array_equal(chosen["tracks"][:, 0], [30, 20, np.nan, 10])
+    views = {"scene": np.array([[np.nan], [5.0], [1.0], [np.nan], [2.0]]), "tracks": np.arange(5.0)[:, None]}
+    chosen = takes_of(views, horse=[0, 0, 0, 1, 3], horses=4).one_each(np.arange(5) < 4)
+    assert (chosen.horse.tolist(), chosen.views["tracks"][:, 0].tolist()) == ([0, 1], [1, 3])

@@ -7,8 +7,8 @@ import click
 
 from velox_assets.cli.output import format_option, print_table
 from velox_assets.cli.session import DATE, open_home
-from velox_assets.errors import VeloxError
 from velox_assets.progress import say
+from velox_ml.ratings.rules import DISTANCE_CATEGORIES
 
 if TYPE_CHECKING:
     from velox_assets.storage.shortlist import Shortlist
@@ -20,7 +20,7 @@ _SEXES = {"colt": "male", "male": "male", "c": "male", "filly": "female", "femal
 @click.argument("sale")
 @click.option("--top", type=click.IntRange(min=1), help="Only the best N lots.")
 @click.option("--sex", type=click.Choice(list(_SEXES), case_sensitive=False), help="Only colts, or only fillies.")
-@click.option("--distance", help="Only one distance category. No model predicts it yet.")
+@click.option("--distance", type=click.Choice(DISTANCE_CATEGORIES, case_sensitive=False), help="Only one category.")
 @click.option("--max-price", type=click.FloatRange(min=0), help="Leave out lots that have sold for more.")
 @click.option("--as-of", type=DATE, help="Show what Velox said by the end of that day.")
 @format_option
@@ -36,15 +36,12 @@ def shortlist(
     """Rank a sale's lots by their chance of becoming elite."""
     from velox_assets.storage.shortlist import read_shortlist
 
-    if distance:
-        raise VeloxError(
-            "No model predicts a lot's distance yet, so there is nothing to filter on. Leave out --distance."
-        )
     lots = read_shortlist(
         open_home(),
         sale,
         top=top,
         sex=_SEXES.get(sex or ""),
+        distance=distance,
         max_price=max_price,
         as_of=as_of.date() if as_of else None,
     )

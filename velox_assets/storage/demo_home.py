@@ -22,3 +22,8 @@ def empty_demo_home(home: Home) -> None:
     for name in present & _MADE_BY_ANY_COMMAND:
         shutil.rmtree(folder / name)
     home.folder("postgres").with_name(_MARK).touch()
+
+
+def mark_simulated(home: Home, hashes: list[str]) -> None:
+    """The demo's models make no use of a take that is not marked."""
+    home.db.execute("insert into records.simulated_media select unnest(%s::text[]) on conflict do nothing", [hashes])

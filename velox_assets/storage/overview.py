@@ -3,14 +3,17 @@
 from typing import Any
 
 from velox_assets.storage.home import Home
+from velox_assets.storage.needs import why_no_champion
 from velox_assets.storage.publishing import published_date
-from velox_assets.storage.versions import BIOMECHANICS, champion_of, why_no_champion
+from velox_assets.storage.versions import leading_champion
 
 _RECORDS = """
 select (select max(date) from records.results) as last_result,
        (select count(*) from records.sales) as sales,
        (select count(*) from records.lots) as lots,
        (select count(*) from records.walks) as walks,
+       (select count(*) from records.takes where medium = 'photo') as photos,
+       (select count(*) from records.takes where medium = 'cardio') as scans,
        (select count(*) from landing.files where status = 'set_aside') as files_set_aside,
        (select count(*) from landing.files where status in ('waiting', 'landed', 'accepted')) as files_waiting
 """
@@ -25,8 +28,7 @@ def overview(home: Home) -> dict[str, Any]:
     figures = {"as_of": as_of, **db.rows(_RECORDS)[0]._asdict()}
     if as_of:
         figures |= db.rows(_PUBLISHED)[0]._asdict()
-    champion = champion_of(db, BIOMECHANICS)
+    champion = leading_champion(db)
     if champion:
         return figures | {"champion": f"{champion.predictor} version {champion.version}"}
-    reason = why_no_champion(db, BIOMECHANICS, home.settings.training.gate_min_elite)
-    return figures | {"champion": None, "why_no_champion": reason}
+    return figures | {"champion": None, "why_no_champion": why_no_champion(home)}

@@ -12,6 +12,7 @@ from typing import Any
 
 from velox_assets.storage.home import Home
 from velox_assets.storage.instance import sqlalchemy_url
+from velox_assets.storage.versions import champion_of
 
 CHAMPION = "champion"
 ARTIFACTS = "mlflow"
@@ -37,8 +38,6 @@ class Provenance:
     elite: int | None = None
     settled_elite: int | None = None
     provisional: bool = False
-    min_age_days: int | None = None
-    max_age_days: int | None = None
     extractor: str | None = None
     pose_model: str | None = None
 
@@ -138,3 +137,15 @@ class Registry:
                 this,
             )
             self.client.set_registered_model_alias(predictor, CHAMPION, str(version))
+
+    def depose(self, predictor: str) -> None:
+        """Follow the removal of an alias in MLflow."""
+        self._home.db.execute("update models.versions set alias = null where predictor = %s", [predictor])
+
+    def undo_move(self, predictor: str, version: int, reason: str) -> None:
+        """Put MLflow's alias back where the summary has it, and say why on the version that it was moved to."""
+        self.client.set_model_version_tag(predictor, str(version), "cannot be champion", reason)
+        if champion := champion_of(self._home.db, predictor):
+            self.client.set_registered_model_alias(predictor, CHAMPION, str(champion.version))
+        else:
+            self.client.delete_registered_model_alias(predictor, CHAMPION)

@@ -3,77 +3,111 @@
 import datetime as dt
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from psycopg2.extras import execute_values
+from psycopg2.extras import Json, execute_values
 
 from velox_assets.storage.database import Database
 from velox_assets.storage.publishing import is_current
-from velox_assets.storage.versions import BIOMECHANICS, champion_of
+from velox_assets.storage.versions import working_champions
+from velox_ml.models.predictors import DISTANCE, SHORTLIST_ORDER
 
-_LOTS_IN_SALE = """
-select lots.sale, lots.hip, lots.sire, lots.dam, lots.sex, array(
-    select walks.walk_id from models.walk_ages as walks
-    join records.walk_features as features using (walk_id)
-    where (walks.sale, walks.hip) = (lots.sale, lots.hip) and features.usable
-        and age_days between %(min_age_days)s and %(max_age_days)s
-        and features.extractor = %(extractor)s and features.pose_model in ('', %(pose_model)s)
-    order by 1
-) as walk_ids
-from records.lots where lots.status is distinct from 'out'
+_STALE_SALES = """
+with facts as (
+    select sale, concat_ws('|', hip, sire, dam, sex, birth_year, foaled) as fact
+    from records.lots where status is distinct from 'out'
+    union all
+    select sale, concat_ws('|', hip, take_id, taken, key) from records.takes_in_use
+    union all
+    select sale, concat_ws('|', walk_id, key) from records.walks join records.walk_features using (walk_id)
+    where usable and pose_model = any(%(pose_models)s)
+    union all
+    select sale, pedigrees::text from published.pedigrees where known
+),
+now as (
+    select sale, md5(concat(%(models)s, count(*), sum(hashtextextended(fact, 0)))) as inputs
+    from facts where sale = coalesce(%(sale)s, sale) group by sale
+)
+select sale, inputs from now
+where inputs is distinct from (select inputs from models.scorings where sale = now.sale order by scoring_id desc limit 1)
+order by sale
 """
 
 
 @dataclass(frozen=True)
 class ScoringDue:
-    champion: Any
-    pose_model: str | None
-    """The champion's own; or the one in use, for a champion that learned from keypoint files alone."""
+    champions: dict[str, Any]
+    lead: Any
+    """The champion whose probabilities the shortlist shows; or that of distance, where it is the only one."""
     inputs: dict[str, str]
     """A fingerprint of the inputs of each sale whose last scoring was made from others."""
 
 
-def scoring_due(db: Database) -> ScoringDue | None:
-    """What is waiting to be scored, or None."""
-    champion = champion_of(db, BIOMECHANICS)
-    if champion is None or not is_current(db):
+class Score(NamedTuple):
+    hip: str
+    sire: str | None
+    dam: str | None
+    sex: str | None
+    probability: float | None
+    low: float | None
+    high: float | None
+    walk_ids: str
+    distance_category: str | None
+    missing: str
+    details: Json
+
+
+def scoring_due(db: Database, sale: str | None = None) -> ScoringDue | None:
+    """What is waiting to be scored, of one sale or of all; or None."""
+    champions = working_champions(db)
+    if not champions or not is_current(db):
         return None
-    pose_model = champion.pose_model or db.value("select pose_model from records.pose_models where in_use")
-    stale = db.rows(
-        f"""with now as (
-                select sale, md5(%(model)s || string_agg(lots::text, '' order by hip)) as inputs
-                from ({_LOTS_IN_SALE}) as lots group by sale
-            )
-            select sale, inputs from now
-            where inputs is distinct from (
-                select inputs from models.scorings where sale = now.sale order by scoring_id desc limit 1
-            )
-            order by sale""",
-        champion._asdict()
-        | {
-            "pose_model": pose_model,
-            "model": f"{champion.version} {pose_model}",
-        },
+    lead = next(champions[name] for name in (*SHORTLIST_ORDER, DISTANCE) if name in champions)
+    given = {
+        "sale": sale,
+        "models": repr([(name, row.version) for name, row in champions.items()]),
+        "pose_models": [row.pose_model or "" for row in champions.values()],
+    }
+    stale = db.rows(_STALE_SALES, given)
+    return ScoringDue(champions, lead, dict(stale)) if stale else None
+
+
+def lots_to_score(db: Database, sale: str) -> list[Any]:
+    """Each lot still in a sale, with the ids of its takes by medium, and the media in which one is usable."""
+    return db.rows(
+        """with takes as (
+               select hip, medium, take_id, usable from records.takes_in_use where sale = %(sale)s
+               union all
+               select hip, 'pedigree', take_id, known from published.pedigrees where sale = %(sale)s
+           ),
+           by_medium as (
+               select hip, medium, jsonb_agg(take_id order by take_id) as ids, bool_or(usable) as usable
+               from takes group by hip, medium
+           ),
+           by_lot as (
+               select hip, jsonb_object_agg(medium, ids) as takes, array_agg(medium) filter (where usable) as usable
+               from by_medium group by hip
+           )
+           select hip, sire, dam, sex, coalesce(takes, '{}') as takes, coalesce(usable, '{}') as usable
+           from records.lots left join by_lot using (hip)
+           where sale = %(sale)s and status is distinct from 'out' order by hip""",
+        {"sale": sale},
     )
-    return ScoringDue(champion, pose_model, dict(stale)) if stale else None
 
 
-def lots_to_score(db: Database, due: ScoringDue, sale: str) -> list[Any]:
-    """Each lot still in a sale, with the walks that the champion can use."""
-    parameters = due.champion._asdict() | {"pose_model": due.pose_model, "sale": sale}
-    return db.rows(f"{_LOTS_IN_SALE} and lots.sale = %(sale)s order by hip", parameters)
-
-
-def add_scoring(db: Database, due: ScoringDue, sale: str, base_rate: float, rows: Iterable[tuple[Any, ...]]) -> None:
-    """Rows are (hip, sire, dam, sex, probability, low, high, walk_ids)."""
+def add_scoring(
+    db: Database, due: ScoringDue, sale: str, base_rate: float, drift: str | None, scores: Iterable[Score]
+) -> None:
+    versions = Json({name: row.version for name, row in due.champions.items()})
     with db.transaction() as cursor:
         cursor.execute(
-            """insert into models.scorings (sale, predictor, version, base_rate, inputs)
-               values (%s, %s, %s, %s, %s) returning scoring_id""",
-            [sale, due.champion.predictor, due.champion.version, base_rate, due.inputs[sale]],
+            """insert into models.scorings (sale, predictor, version, base_rate, inputs, versions, drift)
+               values (%s, %s, %s, %s, %s, %s, %s) returning scoring_id""",
+            [sale, due.lead.predictor, due.lead.version, base_rate, due.inputs[sale], versions, drift],
         )
         scoring_id = cursor.fetchone().scoring_id
-        execute_values(cursor, "insert into models.scores values %s", [(scoring_id, *row) for row in rows])
+        insert = f"insert into models.scores (scoring_id, {', '.join(Score._fields)}) values %s"
+        execute_values(cursor, insert, [(scoring_id, *score) for score in scores], page_size=1000)
 
 
 def last_scoring(db: Database, sale: str, by_end_of: dt.date | None = None) -> Any:
@@ -84,3 +118,9 @@ def last_scoring(db: Database, sale: str, by_end_of: dt.date | None = None) -> A
         [sale, cutoff],
     )
     return rows[0] if rows else None
+
+
+def drifted_sales(db: Database) -> dict[str, str]:
+    """How each sale's media differed from training when it was last scored, where they did."""
+    latest = "select distinct on (sale) sale, drift from models.scorings order by sale, scoring_id desc"
+    return {sale: drift for sale, drift in db.rows(latest) if drift}

@@ -5,32 +5,36 @@ from dataclasses import dataclass
 from typing import Any
 
 from velox_assets.storage.home import Home
+from velox_assets.storage.needs import why_no_champion
 from velox_assets.storage.publishing import is_current
 from velox_assets.storage.sales import require_sale
 from velox_assets.storage.scores import last_scoring, scoring_due
-from velox_assets.storage.versions import BIOMECHANICS, champion_of, why_no_champion
+from velox_assets.storage.versions import EXTRACTORS, can_be_fed, leading_champion, moved_aliases, version_of
+from velox_ml.models.predictors import DISTANCE, MEDIA
 
 COLUMNS = "rank hip sire dam sex probability low high lift distance_category missing model_version".split()  # noqa: SIM905
 
 _LOTS_NOW = """
-select lots.hip, lots.sire, lots.dam, lots.sex, probability, low, high, price, case
-    when scores.hip is not null then probability is not null
-    else exists (select from records.walks_in_use as walks where (sale, hip) = (lots.sale, lots.hip) and usable)
-end as has_walk
-from records.lots left join models.scores on scores.hip = lots.hip and scoring_id = %(scoring)s
+select lots.hip, lots.sire, lots.dam, lots.sex, probability, low, high, price, distance_category,
+    coalesce(missing, array_to_string(array(
+        select medium from unnest(%(media)s) with ordinality as media (medium, place)
+        where medium <> all(coalesce(held, '{}')) order by place
+    ), ' ')) as missing
+from records.lots
+left join models.scores on scores.hip = lots.hip and scoring_id = %(scoring)s
+left join (
+    select hip, array_agg(medium) as held from records.takes_in_use where sale = %(sale)s and usable group by hip
+) as takes on takes.hip = lots.hip
 where sale = %(sale)s and status is distinct from 'out'
 """
 _LOTS_THEN = """
-select scores.hip, scores.sire, scores.dam, scores.sex, probability, low, high, price,
-    probability is not null as has_walk
+select scores.hip, scores.sire, scores.dam, scores.sex, probability, low, high, price, distance_category, missing
 from models.scores left join records.lots on (lots.sale, lots.hip) = (%(sale)s, scores.hip)
 where scoring_id = %(scoring)s
 """
 _RANKED = r"""
-select rank, hip, sire, dam, sex, probability, low, high, probability / %(base_rate)s as lift,
-    null as distance_category,
-    -- No photo or scan can be imported yet, so every lot lacks them.
-    concat_ws(' ', case when not has_walk then 'walk' end, 'photo', 'cardio') as missing,
+select rank, hip, sire, dam, sex, probability, low, high, probability / %(base_rate)s as lift, distance_category,
+    nullif(missing, '') as missing,
     case when probability is not null then %(version)s end as model_version
 from (
     select *, case when probability is not null then row_number() over in_order end as rank,
@@ -39,6 +43,7 @@ from (
     window in_order as (order by probability desc nulls last, substring(hip from '\d+')::numeric, hip)
 ) as ranked
 where (%(sex)s is null or sex = %(sex)s) and (price > %(max_price)s) is not true
+    and (%(distance)s is null or distance_category = %(distance)s)
 order by place limit %(top)s
 """
 
@@ -56,6 +61,7 @@ def read_shortlist(
     *,
     top: int | None = None,
     sex: str | None = None,
+    distance: str | None = None,
     max_price: float | None = None,
     as_of: dt.date | None = None,
 ) -> Shortlist:
@@ -66,6 +72,8 @@ def read_shortlist(
         "sale": sale,
         "top": top,
         "sex": sex,
+        "distance": distance,
+        "media": list(MEDIA),
         "max_price": max_price,
         "scoring": scoring and scoring.scoring_id,
         "version": scoring and scoring.version,
@@ -74,52 +82,68 @@ def read_shortlist(
     rows = home.db.rows(_RANKED.format(lots=_LOTS_THEN if as_of and scoring else _LOTS_NOW), parameters)
     if as_of and not scoring:
         return Shortlist(rows, [f"No lot has a probability: Velox had not scored this sale by {as_of}."])
-    return Shortlist(rows, _scoring_notes(home, scoring) + ([] if as_of else _staleness_notes(home, sale)))
+    notes = _scoring_notes(home, scoring) if scoring and scoring.predictor != DISTANCE else []
+    if distance and not (scoring and DISTANCE in scoring.versions):
+        notes.append("No lot has a distance, because that predictor has no champion. See `velox models needs`.")
+    return Shortlist(
+        rows,
+        notes + ([] if as_of else _staleness_notes(home, sale, scored=bool(scoring) and scoring.predictor != DISTANCE)),
+    )
 
 
 def _scoring_notes(home: Home, scoring: Any) -> list[str]:
-    if scoring is None:
-        return []
+    model = version_of(home.db, scoring.predictor, scoring.version)
     facts = home.db.rows(
-        """select provisional, elite, target,
-               exists (
-                   select from models.training_snapshots as trained
-                   join published.lot_outcomes as lots using (horse_id)
-                   where trained.predictor = versions.predictor and lots.sale = %(sale)s
-                       and month = date_trunc('month', versions.as_of)
+        """select exists (
+                   select from models.training_snapshots join published.lot_outcomes using (horse_id)
+                   where predictor = %(predictor)s and sale = %(sale)s and month = date_trunc('month', %(as_of)s)
                ) as learned_here,
-               (select count(*) from models.scores
-                where scoring_id = %(scoring_id)s and probability is null
-                    and hip in (select hip from records.walks where sale = %(sale)s)) as unscored
-           from models.versions where (predictor, version) = (%(predictor)s, %(version)s)""",
-        scoring._asdict(),
+               (select count(distinct hip) from models.scores join records.takes_in_use using (hip)
+                where scoring_id = %(scoring_id)s and sale = %(sale)s and medium = any(string_to_array(missing, ' '))
+               ) as unused""",
+        scoring._asdict() | {"as_of": model.as_of},
     )[0]
-    notes = [f"Lift is against a base rate of {scoring.base_rate:.1%} of all lots, unraced ones included."]
-    if facts.provisional:
-        notes.append(f"Model version {scoring.version} is provisional: it learned from {facts.elite} elite horses.")
+    title = f"{model.predictor} version {model.version}"
+    notes = [
+        f"Scored by {title}. Lift is against a base rate of {scoring.base_rate:.1%} of lots, unraced ones included."
+    ]
+    if can_be_fed(model) and (ignored := [name for name in MEDIA if EXTRACTORS[name] not in model.extractor.split()]):
+        notes.append(f"It makes no use of these media: {', '.join(ignored)}. `velox models needs` says why.")
+    if not model.passed:
+        notes.append(f"The gate did not pass {title}: it was promoted by hand.")
+    if model.provisional:
+        notes.append(f"That version is provisional: it learned from {model.elite} elite horses.")
     if facts.learned_here:
         notes.append("The model learned from this sale's own horses, so these figures are hindsight.")
-    if facts.target != home.settings.labels.target:
-        notes.append(f"These are chances of {facts.target}: no model has passed the gate under your new rules.")
-    if facts.unscored:
+    if model.target != home.settings.labels.target:
+        notes.append(f"These are chances of {model.target}: no model has passed the gate under your new rules.")
+    if scoring.drift:
+        notes.append(f"This sale differs from training, so trust its scores less. {scoring.drift}")
+    if facts.unused:
         notes.append(
-            f"{facts.unscored} lots were filmed and have no probability. Their walks cannot be used (`velox walks` "
-            "says why), or are unlike any in training, in setting, gait or age."
+            f"{facts.unused} lots have media that count as missing. They cannot be used (`velox walks`, `photos` and "
+            "`scans` say why), or are unlike any in training, in setting, subject or age."
         )
     return notes
 
 
-def _staleness_notes(home: Home, sale: str) -> list[str]:
+def _staleness_notes(home: Home, sale: str, *, scored: bool) -> list[str]:
     db = home.db
-    if champion_of(db, BIOMECHANICS) is None:
-        reason = why_no_champion(db, BIOMECHANICS, home.settings.training.gate_min_elite)
-        return [f"No lot has a probability, because there is no champion. {reason}"]
+    if moved_aliases(db):
+        return ["A champion was moved in MLflow, and these scores are from before. Run `velox update`."]
+    if leading_champion(db) is None:
+        state = (
+            "These scores are a former champion's, and there is no"
+            if scored
+            else "No lot has a probability: there is no"
+        )
+        return [f"{state} champion. {why_no_champion(home)}"]
     unread = db.value(
-        """select count(*) from records.walks
-           where sale = %s and not exists (select from records.walk_features where walk_id = walks.walk_id)""",
-        [sale],
+        """select exists (select from records.takes_in_use where sale = %(sale)s and key is null)
+               or exists (select hip from records.lots where sale = %(sale)s
+                          except select hip from published.pedigrees where sale = %(sale)s)""",
+        {"sale": sale},
     )
-    due = scoring_due(db)
-    if unread or not is_current(db) or (due and sale in due.inputs):
-        return ["The scores may not cover the latest lots and walks. Run `velox update`."]
+    if unread or not is_current(db) or scoring_due(db, sale):
+        return ["The scores may not cover the latest lots and media. Run `velox update`."]
     return []

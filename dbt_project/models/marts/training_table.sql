@@ -1,5 +1,5 @@
 with have_its_input as (
-    select 'biomechanics' as predictor, horse_id from {{ ref('filmed_horses') }}
+    select predictor, horse_id from {{ ref('int_measured_horses') }}
     union all
     select 'pedigree', horse_id from {{ ref('labels') }}
 ),

@@ -16,8 +16,8 @@ unit_tests:
     model: training_table
     overrides: {vars: {class_size: 2, provisional_below: 750}}
     given:
-      - input: ref('filmed_horses')
-        rows: [{horse_id: third}, {horse_id: middling}]
+      - input: ref('int_measured_horses')
+        rows: [{predictor: biomechanics, horse_id: third}, {predictor: biomechanics, horse_id: middling}]
       - input: ref('labels')
         format: csv
         rows: |

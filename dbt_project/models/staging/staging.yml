@@ -10,5 +10,5 @@ models:
           arguments: {rule: "rating is null or (rating >= 0 and rating < 'infinity')"}
   - name: stg_lots
     description: One row per lot of a sale held by the as-of date, with its link to a career.
-  - name: stg_walks
-    description: One row per usable walk taken by the as-of date.
+  - name: stg_takes
+    description: One row per usable walk, photo or scan taken by the as-of date.

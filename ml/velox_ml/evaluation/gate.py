@@ -1,5 +1,6 @@
 """Whether a trained model may become the champion."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,22 +21,22 @@ class Verdict:
 def beats_chance(record: Review, rules: TrainingRules) -> Verdict:
     """Every model must show skill, on enough elite horses that it never saw."""
     elite, auc, p_value = (record.metrics[name] for name in ("tested_elite", "auc", "p_value"))
-    shown = f"AUC {auc:.2f} within sale days, p = {p_value:.2g}, on {record.tested_on}"
+    shown = f"AUC {auc:.2f}, p = {p_value:.2g}, on {record.tested_on}"
     if elite < rules.gate_min_elite:
         so_far = "" if np.isnan(auc) else f" So far: {shown}."
         return Verdict(
             False,
-            f"It could be tested on {elite:.0f} elite horses of settled crops, and needs {rules.gate_min_elite}. "
-            f"Import more filmed sales, with their results.{so_far}",
+            f"It could be tested on {elite:.0f} {record.sought} of settled crops, and needs {rules.gate_min_elite}. "
+            f"Import more past sales, with their media and results.{so_far}",
         )
     if np.isnan(p_value):
-        return Verdict(False, "No sale day has both elite and other horses, so it cannot be told from chance.")
+        return Verdict(False, f"No sale day has both {record.sought} and others, so it cannot be told from chance.")
     if p_value >= rules.gate_p:
         return Verdict(
             False,
-            f"It did not beat chance: {shown} ({elite:.0f} elite), where p must be below {rules.gate_p}.",
+            f"It did not beat chance: {shown} ({elite:.0f} {record.sought}), where p must be below {rules.gate_p}.",
         )
-    return Verdict(True, f"It beat chance: {shown} ({elite:.0f} elite).")
+    return Verdict(True, f"It beat chance: {shown} ({elite:.0f} {record.sought}).")
 
 
 def follows_as_many(challenger_walks: int, champion_walks: int) -> Verdict:
@@ -47,20 +48,25 @@ def follows_as_many(challenger_walks: int, champion_walks: int) -> Verdict:
     )
 
 
-def no_worse(challenger: Trial, champion: Trial, rules: TrainingRules) -> Verdict:
+def no_worse(challenger: Trial, rival: Trial, rules: TrainingRules, name: str = "the champion") -> Verdict:
     """A paired bootstrap over the same held-out horses must put the challenger within the margin."""
-    gains = np.array(
-        [
-            challenger.of(rows).ranking().auc - champion.of(rows).ranking().auc
-            for rows in challenger.resamples(rules.seed)
-        ]
-    )
+    gains = challenger.resampled(lambda times: challenger.auc(times) - rival.auc(times), rules.seed)
     if np.isnan(gains).mean() > 0.05:
-        return Verdict(False, "The holdout has too few elite horses to compare it with the champion.")
+        return Verdict(False, f"The holdout has too few horses to compare it with {name}.")
     at_worst = float(np.nanquantile(gains, 0.05))
     passed = at_worst > -rules.gate_margin_auc
     return Verdict(
         passed,
-        f"It {'is no' if passed else 'may be'} worse than the champion: on the holdout its AUC differs by "
-        f"{np.nanmean(gains):+.3f}, at worst {at_worst:+.3f}, against a margin of {rules.gate_margin_auc}.",
+        f"It {'is no' if passed else 'may be'} worse than {name}: on the holdout its AUC differs by "
+        f"{challenger.auc() - rival.auc():+.3f}, at worst {at_worst:+.3f}, against a margin of {rules.gate_margin_auc}.",
     )
+
+
+def all_of(verdicts: Iterable[Verdict]) -> Verdict:
+    """The first refusal ends it, so later tests may be left undone."""
+    reasons = []
+    for verdict in verdicts:
+        reasons.append(verdict.reason)
+        if not verdict.passed:
+            return Verdict(False, " ".join(reasons))
+    return Verdict(True, " ".join(reasons))

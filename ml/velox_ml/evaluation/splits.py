@@ -22,17 +22,6 @@ def deal_folds(strata: np.ndarray, folds: int, seed: int) -> np.ndarray:
     return fold
 
 
-def make_splits(
-    fold: np.ndarray, may_train: np.ndarray, held_out: np.ndarray, crop: np.ndarray, settled: np.ndarray
-) -> list[Split]:
-    """The folds; then earlier crops against the last settled one; and last, everyone against the holdout."""
-    splits = [Split(f"fold_{n}", may_train & (fold != n), may_train & (fold == n)) for n in np.unique(fold)]
-    crops = np.unique(crop[settled])
-    if len(crops) > 1:
-        splits.append(Split(LATER_CROP, may_train & (crop < crops[-1]), crop == crops[-1]))
-    return [*splits, Split(HOLDOUT, may_train, held_out)]
-
-
 def unseen(values: np.ndarray, splits: list[Split]) -> np.ndarray:
     """From a column of values per split, each horse's from the fold or holdout split that tests it."""
     chosen = np.full(len(values), np.nan)
@@ -40,3 +29,9 @@ def unseen(values: np.ndarray, splits: list[Split]) -> np.ndarray:
         if split.name != LATER_CROP:
             chosen[split.test] = values[split.test, column]
     return chosen
+
+
+def on_later_crop(values: np.ndarray, splits: list[Split]) -> np.ndarray:
+    """The column of the split that trains on earlier crops alone, for the horses that it tests."""
+    column = [split.name for split in splits].index(LATER_CROP)
+    return np.where(splits[column].test, values[:, column], np.nan)

@@ -1,35 +1,17 @@
-"""A base model: one view's frozen-backbone embeddings, compressed, under a small head per cluster."""
+"""A base model: one view, compressed, under a small head per cluster."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from velox_ml.clustering.scenes import reach_of
 from velox_ml.evaluation.splits import Split, deal_folds
 from velox_ml.models.logistic import fit_logistic, sigmoid
+from velox_ml.models.projection import Projection
+from velox_ml.models.rules import TrainingRules
 
-_COMPONENTS = 48
-_WALKS_PER_COMPONENT = 4
 # Prior precisions to choose from, out of fold: of the global head, and of a cluster's step away from it.
-_GLOBAL_PRECISIONS = (100.0, 20.0, 4.0, 1.0)
-_CLUSTER_PRECISIONS = (300.0, 30.0)
-
-
-@dataclass(frozen=True)
-class Projection:
-    """Embeddings less their cluster's mean, on their main axes. It is fitted without labels."""
-
-    cluster_means: np.ndarray
-    axes: np.ndarray
-    spread: np.ndarray
-    reach: np.ndarray
-
-    def foreign(self, embeddings: np.ndarray, cluster: np.ndarray) -> np.ndarray:
-        """Which walks are unlike any that it was fitted on. A linear head would score them wildly."""
-        return np.linalg.norm((embeddings - self.cluster_means[cluster]) / self.spread, axis=1) > self.reach[0]
-
-    def apply(self, embeddings: np.ndarray, cluster: np.ndarray) -> np.ndarray:
-        return (embeddings - self.cluster_means[cluster]) @ self.axes
+_GLOBAL_PRECISIONS = (500.0, 100.0, 20.0, 4.0)
+_CLUSTER_PRECISIONS = (3000.0, 300.0, 30.0)
 
 
 @dataclass(frozen=True)
@@ -38,16 +20,17 @@ class BaseModel:
     heads: np.ndarray
     """A row of coefficients per cluster. There is no intercept, so a backdrop alone earns no score."""
 
-    def logits(self, embeddings: np.ndarray, cluster: np.ndarray) -> np.ndarray:
-        """NaN for a walk that lacks this view, and for all where training had too few that had it."""
-        return _logits(self.projection.apply(embeddings, cluster), cluster, self.heads)
+    def logits(self, view: np.ndarray, cluster: np.ndarray) -> np.ndarray:
+        """NaN for a take that lacks this view, and for all where training had too few that had it."""
+        return _logits(self.projection.apply(view, cluster), cluster, self.heads)
 
 
 @dataclass(frozen=True)
 class Examples:
-    """The balanced table, laid over the whole population: horses outside it have no weight."""
+    """The training table, laid over the whole population: horses outside it have no weight."""
 
     elite: np.ndarray
+    """1, 0, or NaN for a horse with no label."""
     weight: np.ndarray
 
 
@@ -61,59 +44,61 @@ class CrossFit:
     """The same from the global head alone, to show what the clusters add."""
 
 
-def fit_projection(embeddings: np.ndarray, cluster: np.ndarray, clusters: int) -> Projection:
-    from sklearn.utils.extmath import randomized_svd
-
-    present = ~np.isnan(embeddings[:, 0])
-    embeddings, cluster = embeddings[present].astype(float), cluster[present]
-    width = embeddings.shape[1]
-    count = min(_COMPONENTS, len(embeddings) // _WALKS_PER_COMPONENT, width)
-    if count == 0:
-        return Projection(np.zeros((clusters, width)), np.zeros((width, 0)), np.ones(width), np.array([np.inf]))
-    means = np.array([embeddings[cluster == c if (cluster == c).any() else ...].mean(axis=0) for c in range(clusters)])
-    centred = embeddings - means[cluster]
-    # The floor keeps a channel that barely varies in training from being blown up later.
-    spread = centred.std(axis=0)
-    spread = np.hypot(spread, 0.3 * spread.mean() + 1e-12)
-    _, sizes, axes = randomized_svd(centred / spread, count, random_state=0)
-    # Half whitened: the big axes are mostly coat and light, and the smallest mostly noise.
-    deviation = sizes / np.sqrt(len(centred)) + 1e-9
-    scale = np.sqrt(deviation * deviation.mean())
-    return Projection(
-        means, axes.T / spread[:, None] / scale, spread, reach_of(np.linalg.norm(centred / spread, axis=1))
-    )
-
-
 def cross_fit(
-    embeddings: np.ndarray,
+    projection: Projection,
+    view: np.ndarray,
     cluster: np.ndarray,
-    clusters: int,
     examples: Examples,
     splits: list[Split],
-    folds: int,
+    rules: TrainingRules,
+    start_logits: np.ndarray | None = None,
 ) -> CrossFit:
-    """Fit one view under every split, so that the stack can be both trained and judged out of fold."""
-    reference = splits[-1].train
-    projection = fit_projection(embeddings[reference], cluster[reference], clusters)
-    features = projection.apply(embeddings, cluster)
-    usable = (examples.weight > 0) & ~np.isnan(embeddings[:, 0])
+    """Fit one view under every split, so that the stack can be both trained and judged out of fold.
+
+    `start_logits` are the champion's. Only the last split starts from them: the champion has seen the horses that
+    every other split tests.
+    """
+    features, clusters = projection.apply(view, cluster), len(projection.cluster_means)
+    present = ~np.isnan(features).any(axis=1)
+    steps = _CLUSTER_PRECISIONS if clusters > 1 and rules.heads == "cluster" else ()
     logits, global_logits = np.full((2, len(features), len(splits)), np.nan)
     for column, split in enumerate(splits):
-        rows = np.flatnonzero(usable & split.train)
+        rows = np.flatnonzero(present & split.train & (examples.weight > 0))
         table = _Table(features[rows], cluster[rows], examples.elite[rows], examples.weight[rows], clusters)
-        fold = deal_folds(table.elite, folds, seed=column)
-        alone = {precision: table.out_of_fold(fold, precision, None) for precision in _GLOBAL_PRECISIONS}
+        fold = deal_folds(table.elite, rules.folds, seed=column)
+        alone = {precision: table.out_of_fold(fold, precision, ())[0] for precision in _GLOBAL_PRECISIONS}
         precision = min(alone, key=lambda tried: table.loss(alone[tried]))
-        stepped = {step: table.out_of_fold(fold, precision, step) for step in _CLUSTER_PRECISIONS}
-        step = min(stepped, key=lambda tried: table.loss(stepped[tried]))
+        inner, step = alone[precision], ()
+        if steps:
+            stepped = table.out_of_fold(fold, precision, steps)[1:]
+            best = int(np.argmin([table.loss(tried) for tried in stepped]))
+            inner, step = stepped[best], (steps[best],)
 
-        everyone = np.ones(len(rows), dtype=bool)
-        heads = table.heads(everyone, precision, step)
-        logits[:, column] = _logits(features, cluster, heads)
-        logits[rows, column] = stepped[step]
-        global_logits[:, column] = _logits(features, cluster, table.heads(everyone, precision, None))
-        global_logits[rows, column] = alone[precision]
+        shared, *own = table.heads(np.ones(len(rows), dtype=bool), precision, step)
+        heads = own[0] if own else shared
+        if start_logits is not None and split is splits[-1]:
+            known = present & split.train & ~np.isnan(start_logits)
+            heads = _drawn_toward(heads, features[known], cluster[known], start_logits[known], rules.carry_over)
+        logits[:, column], global_logits[:, column] = (_logits(features, cluster, each) for each in (heads, shared))
+        logits[rows, column], global_logits[rows, column] = inner, alone[precision]
     return CrossFit(BaseModel(projection, heads), logits, global_logits)
+
+
+def _drawn_toward(
+    heads: np.ndarray, features: np.ndarray, cluster: np.ndarray, logits: np.ndarray, share: float
+) -> np.ndarray:
+    """Heads moved a share of the way to those that give another model's logits.
+
+    An average, where a prior centred on the champion would count the same horses again every month.
+    """
+    if not np.isfinite(heads).all():
+        return heads
+    moved = heads.copy()
+    for number in np.unique(cluster):
+        own = features[cluster == number]
+        gap = logits[cluster == number] - own @ heads[number]
+        moved[number] += share * np.linalg.solve(own.T @ own + np.eye(own.shape[1]), own.T @ gap)
+    return moved
 
 
 @dataclass(frozen=True)
@@ -124,11 +109,11 @@ class _Table:
     weight: np.ndarray
     clusters: int
 
-    def heads(self, rows: np.ndarray, precision: float, cluster_precision: float | None) -> np.ndarray:
-        """The global head, and from it each cluster's; with no cluster precision, the global one for all."""
+    def heads(self, rows: np.ndarray, precision: float, steps: tuple[float, ...]) -> list[np.ndarray]:
+        """The global head for every cluster; then, for each precision of a step from it, each cluster's own."""
         width = self.features.shape[1]
         if width == 0 or len(np.unique(self.elite[rows])) < 2:
-            return np.full((self.clusters, width), np.nan)
+            return [np.full((self.clusters, width), np.nan)] * (1 + len(steps))
         # Features are centred on the population and the table holds its two ends, so an intercept is
         # fitted, and then dropped: calibration sets the level.
         design = np.column_stack([self.features, np.ones(len(self.features))])
@@ -137,16 +122,16 @@ class _Table:
             return fit_logistic(design[chosen], self.elite[chosen], self.weight[chosen], toward, precisions)[0]
 
         shared = fit(rows, np.zeros(width + 1), np.append(np.full(width, precision), 1.0))
-        if cluster_precision is None:
-            return np.tile(shared[:-1], (self.clusters, 1))
-        tied = np.full(width + 1, cluster_precision)
-        return np.array([fit(rows & (self.cluster == c), shared, tied)[:-1] for c in range(self.clusters)])
+        members = [rows & (self.cluster == number) for number in range(self.clusters)]
+        own = [np.array([fit(each, shared, np.full(width + 1, step))[:-1] for each in members]) for step in steps]
+        return [np.tile(shared[:-1], (self.clusters, 1)), *own]
 
-    def out_of_fold(self, fold: np.ndarray, precision: float, cluster_precision: float | None) -> np.ndarray:
-        logits = np.full(len(fold), np.nan)
+    def out_of_fold(self, fold: np.ndarray, precision: float, steps: tuple[float, ...]) -> np.ndarray:
+        """A row of logits for each of `heads`."""
+        logits = np.full((1 + len(steps), len(fold)), np.nan)
         for held in (fold == number for number in np.unique(fold)):
-            heads = self.heads(~held, precision, cluster_precision)
-            logits[held] = _logits(self.features[held], self.cluster[held], heads)
+            for row, heads in zip(logits, self.heads(~held, precision, steps), strict=True):
+                row[held] = _logits(self.features[held], self.cluster[held], heads)
         return logits
 
     def loss(self, logits: np.ndarray) -> float:

@@ -1,43 +1,86 @@
-"""Everything that turns a horse's embeddings into its chance, promoted as one."""
+"""Everything that turns a horse's takes into its chance, or its distance, promoted as one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from velox_ml.clustering.scenes import Clusters
-from velox_ml.models.base import BaseModel
-from velox_ml.stacking.calibration import Calibration, Chances
+from velox_ml.models.part import Part, Reading
+from velox_ml.models.takes import Takes
+from velox_ml.stacking.calibration import Calibration, Categories
 from velox_ml.stacking.stack import Stack
-from velox_ml.video.features import SCENE, WalkFeatures
+
+FORMAT = 2
+"""Stored bundles outlive releases: whoever changes a field, here or below, raises this and upgrades the old."""
+
+
+@dataclass(frozen=True)
+class Assessment:
+    scores: np.ndarray
+    """A standard score per horse; NaN where no part could use any of its takes."""
+    readings: dict[str, Reading]
 
 
 @dataclass(frozen=True)
 class Bundle:
-    clusters: Clusters
-    base_models: dict[str, BaseModel]
-    stack: Stack
-    calibration: Calibration
+    parts: dict[str, Part]
+    joiner: Stack | None
+    """Over the parts' scores, where there are several."""
+    calibration: Calibration | None
+    categories: Categories | None
+    """In the place of the calibration, for distance."""
     extractor: str
     pose_model: str | None
-    """With the extractor, what its embeddings must come from."""
-    format: int = 1
-    """Stored bundles outlive releases: whoever changes a field, here or below, raises this and upgrades the old."""
+    """With the extractors, what its takes' views must come from."""
+    format: int = FORMAT
 
-    def scores(self, walks: WalkFeatures, takes: Sequence[Sequence[str]]) -> np.ndarray:
-        """A standard score per horse: the mean over its takes, less those unlike any in training. Else NaN."""
-        by_walk = dict(zip(walks.walk_ids, self._walk_scores(walks.views), strict=True))
-        kept = ([by_walk[take] for take in own if not np.isnan(by_walk.get(take, np.nan))] for own in takes)
-        return np.array([np.mean(scores) if scores else np.nan for scores in kept])
+    @property
+    def media(self) -> list[str]:
+        return [part.medium for part in self.parts.values()]
 
-    def chances(self, walks: WalkFeatures, takes: Sequence[Sequence[str]]) -> Chances:
-        return self.calibration.chances(self.scores(walks, takes))
+    def assess(self, takes: Mapping[str, Takes]) -> Assessment:
+        """`takes` has each of its media, for one list of horses."""
+        readings = {name: part.read(takes[part.medium]) for name, part in self.parts.items()}
+        scores = _side_by_side(readings)
+        return Assessment(self.joiner.scores(scores, no_context(scores)) if self.joiner else scores[:, 0], readings)
 
-    def _walk_scores(self, views: Mapping[str, np.ndarray]) -> np.ndarray:
-        if not len(views[SCENE]):
-            return np.empty(0)
-        cluster, foreign = self.clusters.assign(views[SCENE]), self.clusters.foreign(views[SCENE])
-        for name, model in self.base_models.items():
-            foreign |= model.projection.foreign(views[name], cluster)
-        logits = np.column_stack([model.logits(views[name], cluster) for name, model in self.base_models.items()])
-        return np.where(foreign, np.nan, self.stack.scores(logits, cluster))
+    def pushes(self, assessment: Assessment) -> dict[str, np.ndarray]:
+        """How far each part moves each horse's score. A part that it lacks is taken at what its others suggest."""
+        scores = _side_by_side(assessment.readings)
+        pushes = self.joiner.pushes(scores, no_context(scores)) if self.joiner else scores
+        return {name: pushes[:, column] for column, name in enumerate(self.parts)}
+
+    def answers(self, scores: np.ndarray) -> np.ndarray:
+        """Probabilities, or distance categories."""
+        if self.calibration:
+            return self.calibration.chances(scores).probability
+        assert self.categories is not None
+        return self.categories.likeliest(scores)
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A few horses and what a bundle said of them when it was made, to try a stored copy on."""
+
+    takes: dict[str, Takes]
+    scores: np.ndarray
+    answers: np.ndarray
+
+    @classmethod
+    def of(cls, bundle: Bundle, takes: Mapping[str, Takes]) -> "Probe":
+        scores = bundle.assess(takes).scores
+        return cls(dict(takes), scores, bundle.answers(scores))
+
+    def reproduced_by(self, bundle: Bundle) -> bool:
+        again = Probe.of(bundle, self.takes)
+        pairs = ((self.scores, again.scores), (self.answers, again.answers))
+        return all(np.allclose(then, now, rtol=0, atol=1e-9, equal_nan=True) for then, now in pairs)
+
+
+def no_context(scores: np.ndarray) -> np.ndarray:
+    """Parts are joined in one cluster."""
+    return np.zeros((len(scores), 1))
+
+
+def _side_by_side(readings: Mapping[str, Reading]) -> np.ndarray:
+    return np.column_stack([reading.scores for reading in readings.values()])

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -34,6 +35,10 @@ def unpack(kind: type[T], packed: bytes) -> T:
     tensors = load(packed)
 
     def rebuild(hint: Any, part: Any) -> Any:
+        if part is None:
+            return None
+        if isinstance(hint, UnionType):
+            hint = get_args(hint)[0]
         if hint is np.ndarray:
             return tensors[part]
         if isinstance(hint, type) and dataclasses.is_dataclass(hint):
@@ -41,6 +46,11 @@ def unpack(kind: type[T], packed: bytes) -> T:
             return hint(**{name: rebuild(hints[name], child) for name, child in part.items()})
         if get_origin(hint) is dict:
             return {name: rebuild(get_args(hint)[1], child) for name, child in part.items()}
-        return part
+        return tuple(part) if get_origin(hint) is tuple else part
 
     return rebuild(kind, json.loads(tensors[_LAYOUT].tobytes()))
+
+
+def packed_field(packed: bytes, name: str) -> Any:
+    """One plain field of a packed value, such as the number of its format."""
+    return json.loads(load(packed)[_LAYOUT].tobytes())[name]

@@ -1,22 +1,25 @@
 """The horses that a predictor learns from and is judged on, one row each."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from velox_ml.evaluation.splits import Split, deal_folds, make_splits
+from velox_ml.evaluation.splits import HOLDOUT, LATER_CROP, Split
 from velox_ml.models.base import Examples
 from velox_ml.models.rules import TrainingRules
-from velox_ml.video.features import SCENE, WalkFeatures
 
 
 @dataclass(frozen=True)
 class Population:
-    crop: np.ndarray
+    number: np.ndarray
+    """Rising, and the same for a horse in every predictor's population. So is its fold."""
+    fold: np.ndarray
+    later: np.ndarray
+    """Of the archive's latest crops, which hold a fifth or more of its labelled horses."""
     sale_day: np.ndarray
     """A number per sale day. Horses are compared within one, so that a backdrop cannot look like skill."""
     price: np.ndarray
+    catalogued: np.ndarray
     settled: np.ndarray
     made_starts: np.ndarray
     """1, 0, or NaN where it is not known."""
@@ -26,33 +29,41 @@ class Population:
     """In the balanced table; 0 outside it."""
     may_train: np.ndarray
     held_out: np.ndarray
-
-    @property
-    def examples(self) -> Examples:
-        return Examples(np.nan_to_num(self.elite), self.weight)
+    extra_distance_m: np.ndarray
+    """A labelled horse's average distance, less the archive's median."""
+    distance_category: np.ndarray
+    """0 to 3, or NaN."""
 
     @property
     def judged(self) -> np.ndarray:
         """Labelled horses of settled crops. In a younger crop only the precocious have labels."""
         return self.settled & ~np.isnan(self.elite)
 
+    def of(self, rows: np.ndarray) -> "Population":
+        return Population(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def examples(self, rules: TrainingRules) -> Examples:
+        if rules.table == "balanced":
+            return Examples(self.elite, self.weight)
+        elite, others = self.may_train & (self.elite == 1), self.may_train & (self.elite == 0)
+        return Examples(self.elite, elite + others * elite.sum() / max(1, others.sum()))
+
     def splits(self, rules: TrainingRules) -> list[Split]:
-        strata = np.where(self.may_train, np.nan_to_num(self.elite, nan=2) + 3 * (self.weight > 0), -1)
-        fold = deal_folds(strata, rules.folds, rules.seed)
-        return make_splits(fold, self.may_train, self.held_out, self.crop, self.judged)
+        """The folds; then earlier crops against later ones; and last, everyone against the holdout."""
+        free = self.may_train
+        return [
+            *(Split(f"fold_{n}", free & (self.fold != n), free & (self.fold == n)) for n in range(rules.folds)),
+            Split(LATER_CROP, free & ~self.later, self.later),
+            Split(HOLDOUT, free, self.held_out),
+        ]
 
-
-def one_take_each(walks: WalkFeatures, takes: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:
-    """Each view with a row per horse, from its first take that has a video, or else its first.
-
-    Takes are not averaged, since the mean of two settings belongs to no cluster.
-    """
-    row_of = {walk_id: row for row, walk_id in enumerate(walks.walk_ids)}
-    # The added last row stands for a horse with no usable take.
-    views = {
-        name: np.vstack([view, np.full((1, view.shape[1]), np.nan, view.dtype)]) for name, view in walks.views.items()
-    }
-    no_video = np.isnan(views[SCENE][:, 0])
-    usable = ([row_of[take] for take in own if take in row_of] for own in takes)
-    rows = [min(own, key=lambda row: no_video[row], default=-1) for own in usable]
-    return {name: view[rows] for name, view in views.items()}
+    def by_distance(self, class_size: int | None = None) -> "Population":
+        """Stayers in the place of elite horses, and a balanced table from the two ends of distance."""
+        stays = np.where(np.isnan(self.extra_distance_m), np.nan, self.extra_distance_m > 0)
+        sides = [np.flatnonzero(self.may_train & (stays == side)) for side in (0, 1)]
+        size = min(*map(len, sides), class_size or len(stays))
+        weight = np.zeros(len(stays))
+        for rows in sides:
+            extremes = rows[np.argsort(-np.abs(self.extra_distance_m[rows]), kind="stable")][:size]
+            weight[extremes] = np.linspace(1.5, 0.5, size)
+        return replace(self, elite=stays, weight=weight)

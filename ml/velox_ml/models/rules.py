@@ -1,6 +1,7 @@
 """The settings of labelling, training and promotion."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class TrainingRules:
     """How a predictor is fitted, and what it must show before it is trusted."""
 
     clusters: int = 10
+    cardio_types: int = 6
+    heads: Literal["cluster", "global"] = "cluster"
+    table: Literal["balanced", "everyone"] = "balanced"
+    carry_over: float = 0.5
+    """The champion's share in a challenger's heads and blend."""
     folds: int = 5
     holdout_share: float = 0.2
     gate_p: float = 0.005
@@ -43,7 +49,7 @@ class TrainingRules:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.clusters < 1 or self.folds < 2:
-            raise ValueError("clusters must be 1 or more, and folds 2 or more")
-        if not (0 <= self.holdout_share < 1 and 0 < self.gate_p < 1):
-            raise ValueError("holdout_share and gate_p must lie between 0 and 1")
+        if min(self.clusters, self.cardio_types) < 1 or self.folds < 2:
+            raise ValueError("clusters and cardio_types must be 1 or more, and folds 2 or more")
+        if not (0 <= self.holdout_share < 1 and 0 <= self.carry_over < 1 and 0 < self.gate_p < 1):
+            raise ValueError("holdout_share, carry_over and gate_p must lie between 0 and 1")

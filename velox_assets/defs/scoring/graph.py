@@ -1,47 +1,104 @@
-"""Scores for every sale whose lots, walks or champion have changed."""
+"""Scores for every sale whose lots, media or champions have changed."""
 
-import math
+from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 import dagster as dg
 
 from velox_assets.defs.resources import HomeResource
+from velox_assets.defs.scoring.champions import champions
+from velox_assets.defs.scoring.sale import score_sale
 from velox_assets.defs.stages import Stage, Work, fingerprint
-from velox_assets.progress import progress
+from velox_assets.progress import progress, say
+from velox_assets.settings import load_settings
+from velox_assets.storage.bundles import load_bundle
 from velox_assets.storage.home import Home
-from velox_assets.storage.scores import add_scoring, lots_to_score, scoring_due
-from velox_assets.storage.training_data import load_takes
-from velox_ml.models.bundle import Bundle
-from velox_ml.models.packing import unpack
+from velox_assets.storage.rescoring import biggest_movers, edge_cases
+from velox_assets.storage.scores import add_scoring, drifted_sales, last_scoring, scoring_due
+from velox_assets.storage.versions import moved_aliases
+
+_MOVERS_SHOWN = 20
+_INPUTS = ["walk_features", "photo_features", "scan_features", "pedigrees", "catalogues"]
 
 
-@dg.asset(group_name="scoring", kinds={"postgres"}, deps=["champion", "walk_features", "catalogues"])
+@dg.asset(group_name="scoring", kinds={"postgres"}, deps=[champions, *_INPUTS])
 def scores(home: HomeResource) -> dg.MaterializeResult:
-    """Each lot's chance of becoming elite, with the model version, the inputs and the time. Append-only."""
+    """Each lot's chance of becoming elite and its distance, with the versions, the inputs and the time. Append-only."""
     due = scoring_due(home.db)
     if due is None:
         return dg.MaterializeResult(metadata={"sales scored": 0})
-    bundle = unpack(Bundle, home.store.read(due.champion.bundle_key))
+    bundles = {name: load_bundle(home, champion) for name, champion in due.champions.items()}
+    before = [last_scoring(home.db, sale) for sale in due.inputs]
     for sale in progress(due.inputs, "Scoring sales", unit="sale"):
-        lots = lots_to_score(home.db, due, sale)
-        takes = [lot.walk_ids for lot in lots]
-        chances = bundle.chances(load_takes(home, due.pose_model, takes), takes)
-        figures = zip(chances.probability, chances.low, chances.high, strict=True)
-        rows = [
-            (lot.hip, lot.sire, lot.dam, lot.sex, *map(_known, own), " ".join(lot.walk_ids))
-            for lot, own in zip(lots, figures, strict=True)
-        ]
-        add_scoring(home.db, due, sale, float(bundle.calibration.base_rate[0]), rows)
-    return dg.MaterializeResult(metadata={"sales scored": len(due.inputs), "model version": due.champion.version})
+        scored = score_sale(home, sale, bundles, due.lead.predictor)
+        add_scoring(home.db, due, sale, scored.base_rate, scored.drift, scored.scores)
+        if scored.drift:
+            say(f"  The sale {sale} differs from training. {scored.drift}")
+    lead = (due.lead.predictor, due.lead.version)
+    metadata: dict[str, Any] = {"sales scored": len(due.inputs), "model": "{} version {}".format(*lead)}
+    if not any(last and (last.predictor, last.version) == lead for last in before):
+        metadata |= _report_change(home)
+    return dg.MaterializeResult(metadata=metadata)
 
 
-def _known(value: Any) -> float | None:
-    return None if math.isnan(value) else float(value)
+def _report_change(home: Home) -> dict[str, Any]:
+    movers, edges = biggest_movers(home, _MOVERS_SHOWN), edge_cases(home)
+    means = {
+        edge: fmean(row.probability for row in edges if row.edge == edge)
+        for edge in dict.fromkeys(row.edge for row in edges)
+    }
+    if means:
+        shown = " and ".join(f"{mean:.1%} for the {edge}" for edge, mean in means.items())
+        say(f"  Edge cases: a mean probability of {shown}. `velox models edges` lists them.")
+    if movers:
+        top = movers[0]
+        say(
+            f"  Biggest mover: hip {top.hip} of {top.sale}, from {top.before:.1%} to {top.probability:.1%}. "
+            "`velox models movers` lists more."
+        )
+    return {"edge cases' mean probability": means} | ({"biggest movers": _table(movers)} if movers else {})
 
 
-def _waiting(home: Home) -> list[Work]:
+def _table(rows: Sequence[Any]) -> dg.MetadataValue:
+    return dg.MetadataValue.table([dg.TableRecord(row._asdict()) for row in rows])
+
+
+@dg.asset_check(asset=scores, description="Each sale's media are like those that the models learned from.")
+def media_are_like_training(home: HomeResource) -> dg.AssetCheckResult:
+    drifted = drifted_sales(home.db)
+    return dg.AssetCheckResult(passed=not drifted, severity=dg.AssetCheckSeverity.WARN, metadata={"sales": drifted})
+
+
+def _moves_waiting(home: Home) -> list[Work]:
+    moved = moved_aliases(home.db)
+    return [Work(inputs=fingerprint(moved))] if moved else []
+
+
+def _scoring_waiting(home: Home) -> list[Work]:
     due = scoring_due(home.db)
     return [Work(inputs=fingerprint(due.inputs))] if due else []
 
 
-STAGE = Stage("score", "Scoring lots", [scores], waiting=_waiting)
+@dg.sensor(
+    job=dg.define_asset_job("rescore", [champions, scores]),
+    minimum_interval_seconds=10,
+    default_status=dg.DefaultSensorStatus.RUNNING,
+)
+def champion_moved(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+    """Rescores when `champion` is moved in MLflow's UI."""
+    # The resource would wait for any run in progress.
+    home = Home(load_settings())
+    waiting = _moves_waiting(home)
+    # One run for each move, though it takes longer than a tick, and though the same move is made again later.
+    state = fingerprint(waiting, home.db.value("select count(*) from models.promotions"))
+    home.db.close()
+    is_new = bool(waiting) and state != context.cursor
+    context.update_cursor(state)
+    return dg.RunRequest() if is_new else dg.SkipReason("No alias has moved.")
+
+
+FOLLOWING = Stage("follow_champions", "Moving champions", [champions], waiting=_moves_waiting)
+STAGE = Stage("score", "Scoring lots", [scores], waiting=_scoring_waiting)
+CHECKS = [media_are_like_training]
+SENSORS = [champion_moved]

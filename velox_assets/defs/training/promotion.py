@@ -1,114 +1,103 @@
-"""The bundle goes into the registry, and the gate decides whether it becomes the champion."""
+"""A challenger goes into the registry, and the gate decides whether it becomes the champion."""
 
 import dataclasses
-import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import Any
 
-import dagster as dg
 import numpy as np
 
-from velox_assets.defs.calendar import MONTHS
-from velox_assets.defs.resources import HomeResource
-from velox_assets.defs.training.fitting import MONTHLY, BaseFits
-from velox_assets.progress import say
-from velox_assets.reports.model_card import calibration_plot, model_card
+from velox_assets.defs.training.fitting import Challenger, Trainer
+from velox_assets.reports.model_card import model_card
+from velox_assets.reports.model_plots import cluster_sheet, review_plots
+from velox_assets.storage.bundles import PROBE_FILE, load_bundle, reproduces
+from velox_assets.storage.clusters import cluster_names
 from velox_assets.storage.home import Home
+from velox_assets.storage.inputs import load_pictures, load_takes
 from velox_assets.storage.registry import BUNDLE_FILE, Registry
-from velox_assets.storage.training_data import TrainingData, load_takes
-from velox_assets.storage.versions import champion_of
-from velox_ml.clustering.scenes import Clusters
-from velox_ml.evaluation.gate import Verdict, beats_chance, follows_as_many, no_worse
-from velox_ml.evaluation.review import Review, review
+from velox_assets.storage.versions import can_be_fed, reign, version_of, working_champions
+from velox_ml.evaluation.gate import Verdict, all_of, beats_chance, follows_as_many, no_worse
+from velox_ml.evaluation.importance import importance
 from velox_ml.evaluation.skill import Trial
-from velox_ml.models.bundle import Bundle
-from velox_ml.models.packing import pack, unpack
-from velox_ml.stacking.calibration import Calibration
-from velox_ml.stacking.stack import StackFit
+from velox_ml.models.bundle import Bundle, Probe
+from velox_ml.models.packing import pack
+from velox_ml.models.predictors import BIOMECHANICS
+
+_HORSES_PROBED = 24
 
 
-@dataclass(frozen=True)
-class Candidate:
-    version: int
-    bundle: Bundle
-    record: Review
-
-
-@dg.asset(group_name="stack", kinds={"mlflow"}, **MONTHLY)
-def model_version(
-    context: dg.AssetExecutionContext,
-    home: HomeResource,
-    training_data: TrainingData,
-    clip_clusters: Clusters,
-    out_of_fold_probabilities: BaseFits,
-    stack: StackFit,
-    calibration: Calibration,
-) -> Candidate:
-    """Clusters, base models, stack and calibrator as one bundle in MLflow's registry, with its record."""
-    rules, horses, origin = home.settings.training, training_data.horses, training_data.provenance
-    fits = out_of_fold_probabilities.by_view
-    base_models = {view: fit.model for view, fit in fits.items()}
-    bundle = Bundle(clip_clusters, base_models, stack.stack, calibration, origin.extractor, origin.pose_model)
-    record = review(horses, horses.splits(rules), stack.scores, fits, calibration, rules)
+def register(home: Home, trainer: Trainer, challenger: Challenger) -> tuple[int, str]:
+    """The new version's number and its card."""
+    origin, trained, numbers = challenger.provenance, challenger.trained, challenger.horses.number
+    simulated = origin.simulated
+    probed = numbers[:: -(-len(numbers) // _HORSES_PROBED)]
     card = model_card(
-        record, list(fits), elite=origin.elite, provisional=origin.provisional, simulated=origin.simulated
-    )
+        trained.record, origin.predictor, origin.target, elite=origin.elite or 0, provisional=origin.provisional,
+        simulated=simulated,
+    )  # fmt: skip
     artifacts = {
-        BUNDLE_FILE: pack(bundle),
+        BUNDLE_FILE: pack(trained.bundle),
+        PROBE_FILE: pack(Probe.of(trained.bundle, trainer.takes_for(trained.bundle, probed))),
         "model_card.md": card.encode(),
-        "calibration.png": calibration_plot(record, simulated=origin.simulated),
+        **review_plots(trained.record, importance(trained.bundle, trained.influence), simulated=simulated),
     }
-    settings = dataclasses.asdict(home.settings.labels) | dataclasses.asdict(rules)
-    version = Registry(home).register(origin, settings, record.metrics, artifacts, card)
-    known = {name: value for name, value in record.metrics.items() if "/" not in name and not math.isnan(value)}
-    context.add_output_metadata({"version": version, "card": dg.MetadataValue.md(card), **known})
-    return Candidate(version, bundle, record)
+    for name, fit in challenger.fits.items():
+        if fit.typical:
+            pictures = load_pictures(home, [take_id for own in fit.typical for take_id in own])
+            artifacts[f"clusters_{name}.png"] = cluster_sheet(
+                np.bincount(fit.cluster, minlength=len(fit.typical)).tolist(),
+                [[pictures[take_id] for take_id in own] for own in fit.typical],
+                cluster_names(home, fit.part.clusters.lineage),
+                simulated=simulated,
+            )
+    settings = dataclasses.asdict(home.settings.labels) | dataclasses.asdict(home.settings.training)
+    return Registry(home).register(origin, settings, trained.record.metrics, artifacts, card), card
 
 
-@dg.asset(group_name="stack", **MONTHLY)
-def gate(
-    context: dg.AssetExecutionContext,
-    home: HomeResource,
-    training_data: TrainingData,
-    model_version: Candidate,
-) -> Verdict:
-    """A version must beat chance on horses that it never saw, and be no worse than the champion."""
-    verdict = beats_chance(model_version.record, home.settings.training)
-    if verdict.passed and (comparison := _against_champion(home, training_data, model_version.bundle)):
-        verdict = Verdict(comparison.passed, f"{verdict.reason} {comparison.reason}")
-    context.add_output_metadata(dataclasses.asdict(verdict))
+def judge(home: Home, trainer: Trainer, challenger: Challenger, version: int) -> Verdict:
+    """Put a registered version through the gate, and move the alias to it if it passes."""
+    verdict = all_of(_tests(home, trainer, challenger, version))
+    Registry(home).record_verdict(
+        challenger.provenance.predictor, version, promote=verdict.passed, reason=verdict.reason
+    )
     return verdict
 
 
-def _against_champion(home: Home, data: TrainingData, challenger: Bundle) -> Verdict | None:
-    """None where there is no champion of the same target that today's extractor can still feed."""
-    holder = champion_of(home.db, data.provenance.predictor)
-    if holder is None or (holder.extractor, holder.target) != (challenger.extractor, data.provenance.target):
-        return None
-    bundles = (challenger, unpack(Bundle, home.store.read(holder.bundle_key)))
+def _tests(home: Home, trainer: Trainer, challenger: Challenger, version: int) -> Iterator[Verdict]:
+    rules, horses, bundle = home.settings.training, challenger.horses, challenger.trained.bundle
+    yield beats_chance(challenger.trained.record, rules)
+    yield reproduces(home, version_of(home.db, challenger.provenance.predictor, version))
 
-    def scores_of(takes: list[list[str]]) -> list[np.ndarray]:
-        return [bundle.scores(load_takes(home, bundle.pose_model, takes), takes) for bundle in bundles]
-
-    if holder.pose_model not in (None, challenger.pose_model):
-        # The holdout may have keypoint files of its own, and then says nothing of a new pose model.
-        tracked = home.db.rows("select walk_id from records.walks where keypoints_sha256 is null")
-        new_count, old_count = (int(np.sum(~np.isnan(own))) for own in scores_of([[row.walk_id] for row in tracked]))
-        if not (verdict := follows_as_many(new_count, old_count)).passed:
-            return verdict
-    rows = np.flatnonzero(data.horses.judged & data.horses.held_out)
-    scores = scores_of([data.walk_ids[row] for row in rows])
-    both = ~np.isnan(scores[0] + scores[1])
-    new, old = (Trial(score, data.horses.elite[rows], data.horses.sale_day[rows]).of(both) for score in scores)
-    return no_worse(new, old, home.settings.training)
+    rivals = {title: load_bundle(home, row) for title, row in _rivals(home, challenger).items()}
+    if not rivals:
+        return
+    champion = next(iter(rivals.values()))
+    if BIOMECHANICS in bundle.parts and champion.pose_model not in (None, bundle.pose_model):
+        yield follows_as_many(*(_videos_followed(home, each) for each in (bundle, champion)))
+    held_out = horses.of(horses.judged & horses.held_out)
+    ours = bundle.assess(trainer.takes_for(bundle, held_out.number)).scores
+    for title, rival in rivals.items():
+        theirs = rival.assess(trainer.takes_for(rival, held_out.number)).scores
+        both = ~np.isnan(ours + theirs)
+        new, old = (Trial(scores, held_out.elite, held_out.sale_day).of(both) for scores in (ours, theirs))
+        yield no_worse(new, old, rules, title)
 
 
-@dg.asset(group_name="stack", kinds={"mlflow"}, partitions_def=MONTHS)
-def champion(
-    home: HomeResource, training_data: TrainingData, model_version: Candidate, gate: Verdict
-) -> dg.MaterializeResult:
-    """The version that holds the alias `champion`. It moves only when the gate lets a new one through."""
-    predictor, version = training_data.provenance.predictor, model_version.version
-    Registry(home).record_verdict(predictor, version, promote=gate.passed, reason=gate.reason)
-    say(f"  {predictor} version {version} is {'the champion' if gate.passed else 'not promoted'}. {gate.reason}")
-    holder = champion_of(home.db, predictor)
-    return dg.MaterializeResult(metadata={"champion": str(holder.version) if holder else "none"})
+def _rivals(home: Home, challenger: Challenger) -> dict[str, Any]:
+    """The champion, and the past one with the best record, so that small losses cannot add up month by month."""
+    predictor, target = challenger.provenance.predictor, challenger.provenance.target
+    champion = working_champions(home.db).get(predictor)
+    if champion is None or champion.target != target:
+        return {}
+    past = [version_of(home.db, predictor, number) for number in reign(home.db, predictor)]
+    past = [row for row in past if row.version != champion.version and row.target == target and can_be_fed(row)]
+    best = max(past, key=lambda row: row.auc or 0, default=None)
+    return {"the champion": champion} | ({f"version {best.version}, the best before it": best} if best else {})
+
+
+def _videos_followed(home: Home, bundle: Bundle) -> int:
+    """The holdout may have keypoint files of its own, and then says nothing of a new pose model."""
+    tracked = [
+        [row.walk_id] for row in home.db.rows("select walk_id from records.walks where keypoints_sha256 is null")
+    ]
+    reading = bundle.parts[BIOMECHANICS].read(load_takes(home, "walk", bundle.pose_model, tracked))
+    return int(np.sum(~np.isnan(reading.scores)))

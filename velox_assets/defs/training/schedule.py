@@ -1,4 +1,4 @@
-"""When a predictor is trained."""
+"""When a predictor is trained, and from which parts."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,65 +6,81 @@ from typing import Any
 from velox_assets.defs.stages import Work, fingerprint
 from velox_assets.storage.home import Home
 from velox_assets.storage.media import pose_model_in_use
+from velox_assets.storage.needs import predictor_counts
 from velox_assets.storage.publishing import is_current, published_date
 from velox_assets.storage.registry import Provenance
-from velox_assets.storage.versions import BIOMECHANICS, FEWEST_ELITE_TO_TRAIN, champion_of, latest_of
-from velox_ml.video.features import EXTRACTOR
+from velox_assets.storage.versions import EXTRACTORS, latest_of, working_champions
+from velox_ml.models.predictors import BIOMECHANICS, CLASS_PARTS, DISTANCE, OVERALL, PEDIGREE
 
-# A September yearling model then serves spring two-year-olds, but neither foals nor racehorses.
-_AGE_MARGIN_DAYS = 240
+# With fewer there is nothing to deal into folds.
+_FEWEST_TO_TRAIN = 3
+# A part that no gate has judged needs this many of each class to be joined with others.
+_FEWEST_TO_JOIN = 30
 
 
-def provenance_now(home: Home) -> Provenance:
-    """What a version would be trained on if it were trained now."""
-    table = home.db.rows(
-        """select count(*) filter (where elite) as elite, coalesce(bool_or(provisional), true) as provisional,
-                  coalesce(md5(string_agg(horse_id || elite, ',' order by horse_id)), '') as horses,
-                  (select count(*) from published.filmed_horses where elite and settled) as settled_elite,
-                  exists (
-                      select from published.filmed_horses join records.walks using (sale, hip)
-                      where keypoints_sha256 is null
-                  ) as tracked
-           from published.training_table where predictor = %s""",
+def parts_of(home: Home, predictor: str) -> list[str]:
+    """The parts that a version would have now; none where it cannot be trained."""
+    counts = predictor_counts(home.db)
+    sizes = {name: min(row.elite, row.others) for name, row in counts.items()}
+    if sizes.get(predictor, 0) < _FEWEST_TO_TRAIN:
+        return []
+    if predictor == DISTANCE:
+        return [name for name in CLASS_PARTS if name in counts and counts[name].with_distance >= 2 * _FEWEST_TO_JOIN]
+    if predictor != OVERALL:
+        return [predictor]
+    champions = working_champions(home.db)
+    parts = [
+        name
+        for name in CLASS_PARTS
+        if (name in champions and sizes.get(name, 0) >= _FEWEST_TO_TRAIN)
+        or (name == PEDIGREE and sizes.get(name, 0) >= _FEWEST_TO_JOIN)
+    ]
+    return parts if len(parts) > 1 else []
+
+
+def provenance_now(home: Home, predictor: str) -> Provenance | None:
+    """What a version would be trained on if it were trained now; None where none can be."""
+    parts = parts_of(home, predictor) if is_current(home.db) else []
+    if not parts:
+        return None
+    counts, labels = predictor_counts(home.db)[predictor], home.settings.labels
+    extractor = " ".join(EXTRACTORS[CLASS_PARTS[name].medium] for name in parts)
+    pose_model = pose_model_in_use(home) if BIOMECHANICS in parts else None
+    tracked = pose_model and home.db.value(
+        """select exists (select from published.populations join records.walks using (sale, hip)
+                          where predictor = %s and keypoints_sha256 is null)""",
         [BIOMECHANICS],
-    )[0]
-    youngest, oldest = home.db.value(
-        """select coalesce(percentile_disc(array[0.05, 0.95]) within group (order by age_days), array[0, 0])
-           from models.walk_ages join published.filmed_horses using (sale, hip)"""
     )
-    pose_model = pose_model_in_use(home)
+    cuts = "/".join(f"{cut:g}" for cut in home.settings.ratings.distance_cuts_f)
+    target = f"each distance category, cut at {cuts} furlongs" if predictor == DISTANCE else labels.target
     # Neither another seed nor a pose model that no training walk needs may buy another try at the gate.
-    recipe = (home.settings.labels, replace(home.settings.training, seed=0), EXTRACTOR, table.tracked and pose_model)
+    recipe = (labels, target, replace(home.settings.training, seed=0), extractor, pose_model if tracked else None)
     return Provenance(
-        predictor=BIOMECHANICS,
+        predictor=predictor,
         as_of=str(published_date(home.db)),
-        elite=table.elite,
-        settled_elite=table.settled_elite,
-        provisional=table.provisional,
         simulated=home.settings.demo,
         recipe=fingerprint(*recipe),
-        training_table=fingerprint(table.horses, table.settled_elite),
-        target=home.settings.labels.target,
-        min_age_days=youngest - _AGE_MARGIN_DAYS,
-        max_age_days=oldest + _AGE_MARGIN_DAYS,
-        extractor=EXTRACTOR,
+        training_table=counts.digest,
+        target=target,
+        elite=counts.elite,
+        settled_elite=counts.settled_elite,
+        provisional=counts.elite < labels.provisional_below,
+        extractor=extractor,
         pose_model=pose_model,
     )
 
 
-def training_waiting(home: Home) -> list[Work]:
-    if not is_current(home.db):
+def training_waiting(home: Home, predictor: str) -> list[Work]:
+    now = provenance_now(home, predictor)
+    if now is None:
         return []
-    now = provenance_now(home)
-    has_champion = champion_of(home.db, BIOMECHANICS) is not None
-    due = is_due(now, latest_of(home.db, BIOMECHANICS), has_champion, home.settings.training.retry_growth)
+    has_champion = predictor in working_champions(home.db)
+    due = is_due(now, latest_of(home.db, predictor), has_champion, home.settings.training.retry_growth)
     return [Work(now.month.isoformat(), inputs=fingerprint(now))] if due else []
 
 
 def is_due(now: Provenance, last: Any, has_champion: bool, retry_growth: float) -> bool:
     """A champion is challenged monthly. A refused predictor waits for more horses, or noise would pass in time."""
-    if now.elite < FEWEST_ELITE_TO_TRAIN:
-        return False
     if last is None or last.verdict is None or last.recipe != now.recipe:
         return True
     counts = ((now.elite, last.elite), (now.settled_elite, last.settled_elite))

@@ -23,7 +23,7 @@ from velox_assets.settings import installed_program
 from velox_assets.storage.home import Home
 from velox_assets.storage.publishing import publish
 
-_MARTS = ("labels", "lot_outcomes", "filmed_horses", "training_table")
+_MARTS = ("labels", "lot_outcomes", "training_table", "populations", "predictor_counts")
 
 
 class _Translator(DagsterDbtTranslator):
@@ -74,6 +74,6 @@ def training_sets_stage(project: Path) -> Stage:
 
 
 def _rules(home: Home) -> object:
-    # A new pose model or a corrected date can change which walks count, with no walk extracted.
-    walks = "select md5(string_agg(walk_id || taken, '' order by walk_id)) from records.walks_in_use where usable"
-    return home.settings.labels, home.db.value(walks)
+    # A new pose model or a corrected date can change which takes count, with none extracted.
+    takes = "select md5(string_agg(take_id || taken, '' order by take_id)) from records.takes_in_use where usable"
+    return home.settings.labels, home.db.value(takes)

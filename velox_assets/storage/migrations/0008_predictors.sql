@@ -38,3 +38,7 @@ create table records.simulated_media (sha256 text primary key);
 
 insert into records.simulated_media
 select distinct sha256 from records.media_files where replace(path, '\', '/') like '%/demo/stud/%';
+
+drop view models.walk_ages;
+drop table if exists published.filmed_horses, build.filmed_horses;
+drop view if exists build.stg_walks;

@@ -1,0 +1,1 @@
+select predictor from {{ ref('populations') }} group by predictor having count(*) <> count(distinct horse_id)

@@ -1,0 +1,74 @@
+"""From fitted parts to a predictor: joined, calibrated and reviewed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from velox_ml.evaluation.review import Review, Reviewer
+from velox_ml.evaluation.splits import unseen
+from velox_ml.models.bundle import Bundle, no_context
+from velox_ml.models.part import PartFit, influence_of
+from velox_ml.models.population import Population
+from velox_ml.models.rules import TrainingRules
+from velox_ml.stacking.calibration import calibrate, fit_categories
+from velox_ml.stacking.stack import cross_fit_stack
+
+
+@dataclass(frozen=True)
+class Trained:
+    bundle: Bundle
+    record: Review
+    scores: np.ndarray
+    """A column per split."""
+    influence: np.ndarray
+    """Of each input of its last stack."""
+
+
+def assemble(
+    fits: Mapping[str, PartFit],
+    horses: Population,
+    rules: TrainingRules,
+    *,
+    extractor: str,
+    pose_model: str | None = None,
+    for_distance: bool = False,
+    start: Bundle | None = None,
+    pedigree: PartFit | None = None,
+) -> Trained:
+    """All fits share the folds of `horses`, so a joined score is as unseen as its parts. `pedigree` is a yardstick."""
+    splits = horses.splits(rules)
+    by_part = {name: fit.laid_over(horses, fit.scores) for name, fit in fits.items()}
+    joiner = None
+    if len(fits) == 1:
+        (scores,), (only,) = by_part.values(), fits.values()
+        influence = only.influence
+    else:
+        logits = np.stack(list(by_part.values()), axis=-1)
+        champion = start.joiner if start and list(start.parts) == list(fits) else None
+        joined = cross_fit_stack(logits, no_context(logits), horses.examples(rules), splits, rules, champion)
+        joiner, scores = joined.stack, joined.scores
+        influence = influence_of(joiner, logits[:, -1], no_context(logits))
+
+    reviewer = Reviewer(horses, scores, rules)
+    calibration = categories = None
+    if for_distance:
+        categories = fit_categories(unseen(scores, splits), horses)
+        reviewer.add_categories(categories)
+    else:
+        calibration = calibrate(unseen(scores, splits), horses, rules.seed)
+        reviewer.add_calibration(calibration)
+        reviewer.add_yardstick("price_alone", np.broadcast_to(horses.price[:, None], scores.shape))
+    if pedigree:
+        reviewer.add_yardstick("pedigree_alone", pedigree.laid_over(horses, pedigree.scores))
+    if joiner:
+        reviewer.add_parts(by_part)
+    else:
+        for name, base in only.base_fits.items():
+            reviewer.add_base_model(name, only.laid_over(horses, base.logits))
+            if len(only.part.clusters.centres):
+                reviewer.add_global_head(name, only.laid_over(horses, base.global_logits))
+
+    parts = {name: fit.part for name, fit in fits.items()}
+    bundle = Bundle(parts, joiner, calibration, categories, extractor, pose_model)
+    return Trained(bundle, reviewer.record("stayers" if for_distance else "elite horses"), scores, influence)

@@ -1,0 +1,54 @@
+"""Moves of the alias `champion` that the gate did not make: by a command, or in MLflow's UI."""
+
+import dagster as dg
+
+from velox_assets.defs.resources import HomeResource
+from velox_assets.defs.training.lineage import gate_of
+from velox_assets.errors import VeloxError
+from velox_assets.progress import say
+from velox_assets.storage.bundles import reproduces
+from velox_assets.storage.home import Home
+from velox_assets.storage.registry import Registry
+from velox_assets.storage.versions import moved_aliases, version_of
+from velox_ml.models.predictors import PREDICTORS
+
+
+class Move(dg.Config):
+    predictor: str = ""
+    version: int = 0
+    moved_by: str = "user"
+
+
+@dg.asset(group_name="scoring", kinds={"mlflow"}, deps=[gate_of(name) for name in PREDICTORS])
+def champions(home: HomeResource, config: Move) -> dg.MaterializeResult:
+    """The version that holds each predictor's alias. One that cannot reproduce its scores is not let in."""
+    for predictor, version in moved_aliases(home.db).items():
+        _follow(home, predictor, version)
+    if config.predictor:
+        if fault := _fault(home, config.predictor, config.version):
+            raise VeloxError(f"{config.predictor} version {config.version} cannot be the champion. {fault}")
+        Registry(home).crown(config.predictor, config.version, config.moved_by)
+    held = home.db.rows("select predictor, version from models.versions where alias = 'champion'")
+    return dg.MaterializeResult(metadata=dict(held))
+
+
+def _follow(home: Home, predictor: str, version: int | None) -> None:
+    registry = Registry(home)
+    if version is None:
+        registry.depose(predictor)
+        say(f"  {predictor} has no champion: its alias was removed in MLflow.")
+    elif fault := _fault(home, predictor, version):
+        registry.undo_move(predictor, version, fault)
+        say(f"  The alias of {predictor} was moved to version {version} in MLflow, and is now put back. {fault}")
+    else:
+        registry.crown(predictor, version, "user")
+        say(f"  {predictor} version {version} is the champion: its alias was moved in MLflow.")
+
+
+def _fault(home: Home, predictor: str, version: int) -> str | None:
+    row = version_of(home.db, predictor, version)
+    if row is None:
+        return "Velox trained no such version. `velox models list` shows those that it did."
+    if predictor in PREDICTORS and not (verdict := reproduces(home, row)).passed:
+        return verdict.reason
+    return None

@@ -1,0 +1,99 @@
+"""What every champion makes of one sale's lots."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from psycopg2.extras import Json
+
+from velox_assets.storage.home import Home
+from velox_assets.storage.inputs import load_takes
+from velox_assets.storage.media import pose_model_in_use
+from velox_assets.storage.scores import Score, lots_to_score
+from velox_ml.evaluation.drift import drift
+from velox_ml.models.bundle import Assessment, Bundle
+from velox_ml.models.predictors import DISTANCE, MEDIA
+from velox_ml.models.takes import Takes
+from velox_ml.ratings.rules import DISTANCE_CATEGORIES
+
+
+@dataclass(frozen=True)
+class ScoredSale:
+    scores: list[Score]
+    base_rate: float
+    drift: str | None
+
+
+def score_sale(home: Home, sale: str, bundles: Mapping[str, Bundle], lead: str) -> ScoredSale:
+    lots, in_use = lots_to_score(home.db, sale), pose_model_in_use(home)
+
+    @cache
+    def takes_of(medium: str, pose_model: str | None) -> Takes:
+        return load_takes(home, medium, pose_model, [lot.takes.get(medium, []) for lot in lots])
+
+    def assess(bundle: Bundle) -> Assessment:
+        # A champion that learned from keypoint files alone has no pose model of its own.
+        pose_model = bundle.pose_model or in_use
+        return bundle.assess({each: takes_of(each, pose_model if each == "walk" else None) for each in bundle.media})
+
+    assessed = {name: assess(bundle) for name, bundle in bundles.items()}
+    answers = {name: bundles[name].answers(each.scores) for name, each in assessed.items()}
+    categories = answers.pop(DISTANCE, np.full(len(lots), np.nan))
+    leader, calibration = bundles[lead], bundles[lead].calibration
+    readings = {leader.parts[name].medium: reading for name, reading in assessed[lead].readings.items()}
+    figures = np.full((len(lots), 3), np.nan)
+    if calibration:
+        chances = calibration.chances(assessed[lead].scores)
+        figures = np.column_stack([chances.probability, chances.low, chances.high])
+
+    def has(row: int, medium: str) -> bool:
+        return not np.isnan(readings[medium].scores[row]) if medium in readings else medium in lots[row].usable
+
+    details = _details(leader, lead, assessed, answers) if lots else []
+    scores = [
+        Score(
+            lot.hip,
+            lot.sire,
+            lot.dam,
+            lot.sex,
+            *(None if math.isnan(value) else value for value in figures[row].tolist()),
+            walk_ids=" ".join(lot.takes.get("walk", [])),
+            distance_category=None if np.isnan(categories[row]) else DISTANCE_CATEGORIES[int(categories[row])],
+            missing=" ".join(medium for medium in MEDIA if not has(row, medium)),
+            details=Json(details[row]),
+        )
+        for row, lot in enumerate(lots)
+    ]
+    drifts = filter(None, (drift(medium, readings[medium]) for medium in MEDIA if medium in readings))
+    return ScoredSale(scores, float(calibration.base_rate[0]) if calibration else 1.0, " ".join(drifts) or None)
+
+
+def _details(
+    leader: Bundle, lead: str, assessed: Mapping[str, Assessment], chances: Mapping[str, np.ndarray]
+) -> list[dict[str, Any]]:
+    """For each lot: every champion's probability and cluster, and the leader's parts and base models."""
+    readings, pushes = assessed[lead].readings, leader.pushes(assessed[lead])
+    clusters = {name: own.readings[name].cluster for name, own in assessed.items() if name in own.readings}
+
+    def known(columns: Mapping[str, np.ndarray], row: int) -> dict[str, float]:
+        return {name: float(column[row]) for name, column in columns.items() if not math.isnan(column[row])}
+
+    return [
+        {
+            "chances": known(chances, row),
+            "clusters": {name: int(own[row]) for name, own in clusters.items() if own[row] >= 0},
+            "parts": {
+                name: {
+                    "score": round(float(reading.scores[row]), 3),
+                    "push": round(float(pushes[name][row]), 3),
+                    "base": {view: round(logit, 3) for view, logit in known(reading.logits, row).items()},
+                }
+                for name, reading in readings.items()
+                if not math.isnan(reading.scores[row])
+            },
+        }
+        for row in range(len(assessed[lead].scores))
+    ]

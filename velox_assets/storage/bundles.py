@@ -1,0 +1,35 @@
+"""Yearling bundles as the registry holds them."""
+
+from typing import Any
+
+from velox_assets.errors import VeloxError
+from velox_assets.storage.home import Home
+from velox_assets.storage.registry import BUNDLE_FILE
+from velox_assets.storage.versions import can_be_fed
+from velox_ml.evaluation.gate import Verdict
+from velox_ml.models.bundle import Bundle, Probe
+from velox_ml.models.formats import NewerBundle, open_bundle
+from velox_ml.models.packing import unpack
+
+PROBE_FILE = "bundle/probe.safetensors"
+
+
+def load_bundle(home: Home, version: Any) -> Bundle:
+    try:
+        return open_bundle(home.store.read(version.bundle_key))
+    except NewerBundle as error:
+        raise VeloxError(f"{version.predictor} version {version.version}: {error}. Upgrade Velox.") from None
+
+
+def reproduces(home: Home, version: Any) -> Verdict:
+    """Load a version back from the registry, and try it on the horses that it scored when it was made."""
+    from safetensors import SafetensorError
+
+    if not can_be_fed(version):
+        return Verdict(False, "It was trained on features that Velox no longer makes.")
+    try:
+        probe = unpack(Probe, home.store.read(version.bundle_key.removesuffix(BUNDLE_FILE) + PROBE_FILE))
+        same = probe.reproduced_by(load_bundle(home, version))
+    except (OSError, SafetensorError):
+        return Verdict(False, "Its files in the registry are missing or damaged.")
+    return Verdict(same, f"Loaded back from the registry, it {'gives' if same else 'does not give'} the same scores.")

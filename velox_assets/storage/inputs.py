@@ -1,0 +1,45 @@
+"""Horses' takes of any medium, as the models read them. A pedigree counts as a medium with one take."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from velox_assets.storage.home import Home
+from velox_assets.storage.media import load_walk_features
+from velox_assets.storage.takes import PICTURE, load_take_features
+from velox_ml.models.takes import Takes
+from velox_ml.pedigree.features import VIEWS
+
+# A model of simulated horses must make no use of a real one, however alike they look.
+_AGES = """
+select take_id, taken - coalesce(foaled, make_date(birth_year, 4, 1))
+from records.takes_in_use join records.lots using (sale, hip)
+where medium = %s and take_id = any(%s) and (not %s or sha256 in (select sha256 from records.simulated_media))
+"""
+
+
+def load_takes(home: Home, medium: str, pose_model: str | None, take_ids: Sequence[Sequence[str]]) -> Takes:
+    """The usable ones among each horse's takes."""
+    owners = {take_id: row for row, own in enumerate(take_ids) for take_id in own}
+    if medium == "pedigree":
+        table = home.db.frame(
+            "select * from published.pedigrees where known and take_id = any(%s) order by take_id", [list(owners)]
+        )
+        found, ages = table["take_id"].tolist(), dict(zip(table["take_id"], table["age_days"], strict=True))
+        views = {view: table[list(names)].to_numpy(np.float32) for view, names in VIEWS.items()}
+    else:
+        ages = dict(home.db.rows(_AGES, [medium, list(owners), home.settings.demo]))
+        wanted = [take_id for take_id in owners if take_id in ages]
+        if medium == "walk":
+            walks = load_walk_features(home, pose_model, wanted)
+            found, views = walks.walk_ids, walks.views
+        else:
+            found, views = load_take_features(home, medium, wanted)
+    horse, age_days = (np.array([each[take_id] for take_id in found], dtype=int) for each in (owners, ages))
+    return Takes(found, horse, len(take_ids), age_days, views)
+
+
+def load_pictures(home: Home, take_ids: Sequence[str]) -> dict[str, bytes]:
+    """A small JPEG of each take."""
+    keys = home.db.rows("select take_id, key from records.takes_in_use where take_id = any(%s)", [list(take_ids)])
+    return {take_id: home.store.read(f"{key}/{PICTURE}") for take_id, key in keys}

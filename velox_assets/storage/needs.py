@@ -1,0 +1,77 @@
+"""What stands between each yearling predictor and a champion, and what to do about it."""
+
+import math
+from typing import Any, NamedTuple
+
+from velox_assets.storage.database import Database
+from velox_assets.storage.home import Home
+from velox_assets.storage.versions import champion_of, latest_of, working_champions
+from velox_ml.models.predictors import BIOMECHANICS, CARDIO, CONFORMATION, DISTANCE, OVERALL, PEDIGREE, PREDICTORS
+
+_INPUTS = {
+    PEDIGREE: "whose sire or dam had runners before they were sold",
+    BIOMECHANICS: "with a usable walk",
+    CONFORMATION: "with a usable photo",
+    CARDIO: "with a usable scan",
+    DISTANCE: "with a pedigree or any medium",
+}
+# The archive's own elite rate is mixed with so many horses at the usual one.
+_USUAL_HORSES, _USUAL_RATES = 100, {DISTANCE: 0.5}
+_USUAL_ELITE_RATE = 0.06
+
+
+class Need(NamedTuple):
+    predictor: str
+    champion: int | None
+    labelled: int
+    elite: int
+    more_labelled: int | None
+    """An estimate: how many more labelled horses should bring enough elite ones for its next try."""
+    advice: str
+
+
+def predictor_counts(db: Database) -> dict[str, Any]:
+    """The published mart's rows, by predictor. One with no horses has none."""
+    built = db.exists("published.predictor_counts")
+    return {row.predictor: row for row in db.rows("select * from published.predictor_counts")} if built else {}
+
+
+def needs(home: Home) -> list[Need]:
+    counts, champions = predictor_counts(home.db), working_champions(home.db)
+    found = []
+    for name in PREDICTORS:
+        labelled, elite = (counts[name].settled, counts[name].settled_elite) if name in counts else (0, 0)
+        more, advice = (0, "") if name in champions else _lack(home, name, labelled, elite)
+        found.append(Need(name, champions[name].version if name in champions else None, labelled, elite, more, advice))
+    return found
+
+
+def why_no_champion(home: Home) -> str:
+    """For a home where no predictor can give probabilities."""
+    if not home.db.exists("published.predictor_counts"):
+        return "Import results, past sales and their media, then run `velox update`."
+    if not home.db.value("select exists (select from published.ratings where label is not null)"):
+        return "No horse has a label yet. Import whole seasons of results; `velox countries` shows their coverage."
+    lines = (f"  {need.predictor}: {need.advice}" for need in needs(home) if need.predictor not in (OVERALL, DISTANCE))
+    return "\n".join(["Each predictor needs more:", *lines])
+
+
+def _lack(home: Home, name: str, labelled: int, elite: int) -> tuple[int | None, str]:
+    rules, latest = home.settings.training, latest_of(home.db, name)
+    refused = latest is not None and latest.passed is False
+    refusal = f"The gate refused version {latest.version}. {latest.verdict}" if refused else ""
+    if champion_of(home.db, name) and not refused:
+        return 0, "Its champion was trained on features that Velox no longer makes. Run `velox update`."
+    if name == OVERALL:
+        return None, refusal or "It needs two parts to join: media predictors with a champion, or one and pedigrees."
+    wanted = max(rules.gate_min_elite, math.ceil(latest.settled_elite * (1 + rules.retry_growth)) if refused else 0)
+    if elite >= wanted:
+        return 0, refusal or "It has enough horses. Import a catalogue if there is none, and run `velox update`."
+    rate = (elite + _USUAL_HORSES * _USUAL_RATES.get(name, _USUAL_ELITE_RATE)) / (labelled + _USUAL_HORSES)
+    more = math.ceil((wanted - elite) / rate)
+    sought = "stayers" if name == DISTANCE else "elite"
+    lack = (
+        f"It needs about {more:,} more labelled horses {_INPUTS[name]}: of {labelled:,} in settled crops, "
+        f"{elite:,} are {sought}, and {wanted:,} must be."
+    )
+    return more, f"{refusal} {lack}" if latest and latest.settled_elite >= rules.gate_min_elite else lack
