@@ -3,6 +3,7 @@
 import datetime as dt
 import json
 import shutil
+import time
 from urllib.parse import urlsplit
 
 import pandas as pd
@@ -11,8 +12,12 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from velox_assets.demo.stud import SIZES, simulate
+from velox_assets.demo.walks import write_walk
 from velox_assets.settings import load_settings
 from velox_assets.storage.home import Home
+from velox_assets.storage.registry import Registry
+from velox_ml.models.predictors import PREDICTORS
+from velox_ml.ratings.rules import DISTANCE_CATEGORIES
 
 SEED = 11
 
@@ -22,8 +27,15 @@ def demo(new_velox):
     with new_velox() as velox:
         velox.printed = velox.process("demo", "--seed", SEED)
         velox.stud = simulate(SIZES["small"], SIZES["small"].signal, SEED, dt.date.today())
-        velox.db = Home(load_settings(home=velox.folder, demo=True)).db
         yield velox
+
+
+def home_of(demo):
+    return Home(load_settings(home=demo.folder, demo=True))
+
+
+def champions(demo):
+    return {row["predictor"]: row["version"] for row in demo.table("--demo", "models", "list") if row["alias"]}
 
 
 def shortlist(demo, *options):
@@ -36,20 +48,25 @@ def test_it_prints_a_shortlist_and_says_that_the_horses_are_simulated(demo):
     assert header.split() == columns.split()
     assert len(lots) == 60
     assert "These horses are simulated" in demo.printed.stderr
-    assert [row["alias"] for row in demo.table("--demo", "models", "list")] == ["champion"]
+    assert champions(demo) == dict.fromkeys(PREDICTORS, 1)
 
 
 def test_the_ranking_follows_hidden_ability(demo):
     hidden = demo.stud.sales[-1].lots.astype({"hip": str})
     lots = shortlist(demo).merge(hidden, on="hip")
-    assert lots["probability"].notna().sum() >= 57
-    assert lots["probability"].corr(lots["ability"], method="spearman") > 0.5
+    assert lots["probability"].notna().all()
+    assert lots["probability"].corr(lots["ability"], method="spearman") > 0.6
+    assert lots["distance_category"].map(DISTANCE_CATEGORIES.index).corr(lots["stamina"]) > 0.4
+    for medium, count in {"walk": "walks", "photo": "photos", "cardio": "scans"}.items():
+        named = lots["missing"].fillna("").str.contains(medium)
+        assert named[lots[count] == 0].all()
+        assert named[lots[count] > 0].sum() <= 3
 
 
 def test_the_mean_probability_is_near_the_share_of_earlier_lots_that_became_elite(demo):
     elite = {row["horse"] for row in demo.table("--demo", "ratings") if row["label"] == "elite"}
     rate = pd.concat(sale.lots["horse"] for sale in demo.stud.sales[:4]).isin(elite).mean()
-    assert 0.02 < rate < 0.06
+    assert 0.02 < rate < 0.07
     assert shortlist(demo)["probability"].mean() == pytest.approx(rate, abs=0.015)
 
 
@@ -64,6 +81,8 @@ def test_filters_keep_each_lots_rank_in_the_sale(demo):
     assert shortlist(demo, "--sex", "filly", "--top", 5)["rank"].tolist() == (
         lots[lots["sex"] == "female"]["rank"].head(5).tolist()
     )
+    milers = lots[lots["distance_category"] == "6-8f"]
+    assert shortlist(demo, "--distance", "6-8F")["rank"].tolist() == milers["rank"].tolist()
 
 
 def test_as_of_reads_what_was_said_then(demo):
@@ -79,9 +98,69 @@ def test_a_past_sales_scores_are_called_hindsight(demo):
 
 def test_a_second_update_does_no_work(demo):
     demo("--demo", "update")  # In case midnight has passed.
-    runs = demo.db.value("select count(*) from dagster.runs")
+    runs = home_of(demo).db.value("select count(*) from dagster.runs")
     assert "Nothing to do" in demo.process("--demo", "update").stderr
-    assert demo.db.value("select count(*) from dagster.runs") == runs
+    assert home_of(demo).db.value("select count(*) from dagster.runs") == runs
+
+
+def test_a_version_has_its_plots_and_its_yardsticks(demo):
+    run = next((demo.folder / "demo/store/mlflow/biomechanics").iterdir()) / "artifacts"
+    plots = {"calibration", "lift", "confusion", "importance", "clusters_biomechanics"}
+    assert {file.stem for file in run.glob("*.png")} == plots
+    record = {row["measure"]: row["version_1"] for row in demo.table("--demo", "models", "compare", "biomechanics")}
+    assert record["auc"] > max(record["auc_price_alone"], record["auc_pedigree_alone"]) > 0.5
+    assert record["gait/true_positives"] + record["gait/false_negatives"] == record["tested_elite"]
+
+
+def test_the_nearly_elite_score_above_the_nearly_bottom(demo):
+    edges = pd.DataFrame(demo.table("--demo", "models", "edges")).groupby("edge")
+    assert edges["rating"].min()["nearly elite"] >= 2.5
+    assert edges["probability"].mean()["nearly elite"] > 2 * edges["probability"].mean()["nearly bottom"]
+
+
+def test_a_challenger_scores_only_once_it_is_promoted_and_a_rollback_is_exact(demo):
+    before = shortlist(demo)
+    demo("--demo", "models", "name", "cardio", 0, "Dirt miler")
+    typed = [
+        lot["hip"] for lot in demo.table("--demo", "models", "scores", "demo") if lot["cardio_type"] == "Dirt miler"
+    ]
+    (demo.folder / "demo/velox.toml").write_text("[training]\nheads = 'global'\ngate_margin_auc = -0.3\n")
+    assert "overall version 2 is not promoted" in demo("--demo", "update").stderr
+    pd.testing.assert_frame_equal(shortlist(demo), before)
+
+    demo("--demo", "models", "promote", "cardio", 2)
+    assert demo.table("--demo", "models", "clusters", "cardio")[0]["name"] == "Dirt miler"
+    scores = demo.table("--demo", "models", "scores", "demo")
+    assert [lot["hip"] for lot in scores if lot["cardio_type"] == "Dirt miler"] == typed != []
+
+    assert "Biggest mover" in demo("--demo", "models", "promote", "overall", 2).stderr
+    assert "promoted by hand" in demo("--demo", "shortlist", "demo").stderr
+    change = shortlist(demo).set_index("hip")["probability"] - before.set_index("hip")["probability"]
+    assert demo.table("--demo", "models", "movers", "demo")[0]["hip"] == change.abs().idxmax()
+
+    demo("--demo", "models", "rollback")
+    pd.testing.assert_frame_equal(shortlist(demo), before, check_exact=True)
+    assert "no earlier champion" in demo("--demo", "models", "rollback", "overall", status=1).stderr
+
+
+def test_a_damaged_bundle_cannot_become_the_champion(demo):
+    home = home_of(demo)
+    key = "select bundle_key from models.versions where predictor = 'pedigree' and version = 2"
+    home.store.write(home.db.value(key), b"damaged")
+    assert "missing or damaged" in demo("--demo", "models", "promote", "pedigree", 2, status=1).stderr
+    Registry(home).client.set_registered_model_alias("pedigree", "champion", "2")
+    assert "is now put back" in demo("--demo", "update").stderr
+    assert int(Registry(home).client.get_model_version_by_alias("pedigree", "champion").version) == 1
+
+
+def test_moving_the_alias_in_mlflow_rescores_by_itself(demo):
+    demo.process("--demo", "up")
+    Registry(home_of(demo)).client.set_registered_model_alias("overall", "champion", "2")
+    deadline = time.monotonic() + 240
+    while set(shortlist(demo)["model_version"]) != {2}:
+        assert time.monotonic() < deadline
+        time.sleep(2)
+    assert champions(demo)["overall"] == 2
 
 
 def test_the_browser_shows_the_lineage_and_the_model(demo):
@@ -99,7 +178,9 @@ def test_the_browser_shows_the_lineage_and_the_model(demo):
         page.goto(f"{state['dagster_url']}/assets/labels?view=checks")
         expect(page.get_by_text("only_eligible_horses_are_labelled").first).to_be_attached()
         expect(page.get_by_text("Succeeded").first).to_be_visible()
-        page.goto(f"{state['dagster_url']}/assets/training_data?view=lineage&lineageScope=upstream&lineageDepth=20")
+        page.goto(
+            f"{state['dagster_url']}/assets/biomechanics/stack?view=lineage&lineageScope=upstream&lineageDepth=20"
+        )
         for asset in ("landed_results", "season_indices", "training_table", "walk_features"):
             expect(page.get_by_text(asset, exact=True).first).to_be_attached()
         page.goto(f"{state['mlflow_url']}/#/models/biomechanics/versions/1")
@@ -126,47 +207,45 @@ def test_a_withdrawn_lot_leaves_the_shortlist_and_earlier_scores_are_kept(demo, 
     after = shortlist(demo)
     assert after["hip"].tolist() == before["hip"][1:].tolist()
     assert after["probability"].tolist() == pytest.approx(before["probability"][1:].tolist(), nan_ok=True)
-    db = Home(load_settings(home=demo.folder, demo=True)).db
-    assert (
-        db.value("select count(*) from models.scores join models.scorings using (scoring_id) where sale = 'demo'")
-        == 119
-    )
-    assert len(demo.table("--demo", "models", "list")) == 1
+    kept = "select count(*) from models.scores join models.scorings using (scoring_id) where sale = 'demo'"
+    assert [row.count for row in home_of(demo).db.rows(f"{kept} group by scoring_id order by scoring_id")][-2:] == [
+        60,
+        59,
+    ]
+    assert len(demo.table("--demo", "models", "list")) == 2 * len(PREDICTORS)
 
 
-def test_a_real_horse_gets_no_probability_from_simulated_ones(demo, shared, tmp_path):
-    files = [*sorted((shared / "tracks/auburn").iterdir())[:30], *sorted((shared / "walk/auburn").iterdir())[:4]]
+def test_media_of_real_horses_or_of_another_age_count_as_missing(demo, shared, tmp_path):
+    files = [*sorted((shared / "tracks/auburn").iterdir())[:30], *sorted((shared / "walk/auburn").iterdir())[:2]]
     hips = {stem: hip for hip, stem in enumerate(dict.fromkeys(file.stem for file in files), 1)}
-    pd.DataFrame({"hip": hips.values(), "file": hips.keys(), "dam": hips.keys()}).to_csv(
-        tmp_path / "lots.csv", index=False
-    )
+    lots = pd.DataFrame({"hip": hips.values(), "file": hips.keys(), "dam": hips.keys()})
+    lots.to_csv(tmp_path / "lots.csv", index=False)
     demo("--demo", "import", "catalogue", tmp_path / "lots.csv", "--sale", "real", "--date", "2021-04-01")
     demo("--demo", "import", "media", *files, "--sale", "real", "--manifest", tmp_path / "lots.csv", "--fps", 15)
+    # As like the simulated ones as a clip can be, and still not one that the demo made.
+    write_walk(tmp_path / "Hip 1.mp4", trace=2, backdrop=0, seed=1, keypoints="tracked")
+    demo("--demo", "import", "media", *tmp_path.glob("Hip 1.*"), "--sale", "real")
+    sale = demo.stud.sales[4]
+    late = sale.date + dt.timedelta(days=730)
+    demo(
+        "--demo",
+        "import",
+        "media",
+        demo.folder / "demo/stud" / sale.name / "walks",
+        "--sale",
+        sale.name,
+        "--taken",
+        late,
+    )
     demo("--demo", "update")
+
     assert sum(walk["usable"] for walk in demo.table("--demo", "walks", "real")) > 25
-    assert {lot["probability"] for lot in demo.table("--demo", "shortlist", "real")} == {None}
-
-
-def test_a_walk_filmed_at_another_age_counts_as_missing(demo):
-    sale = demo.stud.sales[0]
-    walks = sorted((demo.folder / "demo/stud" / sale.name / "walks").glob("Hip 7.*"))
-    demo("--demo", "import", "media", *walks, "--sale", sale.name, "--taken", sale.date + dt.timedelta(days=730))
-    demo("--demo", "update")
-    lots = {lot["hip"]: lot for lot in demo.table("--demo", "shortlist", sale.name)}
-    assert (lots["7"]["probability"], lots["7"]["missing"]) == (None, "walk photo cardio")
-    assert sum(lot["probability"] is not None for lot in lots.values()) > 370
-
-
-def test_a_challenger_scores_only_once_the_gate_lets_it_through(demo):
-    before, settings = shortlist(demo), demo.folder / "demo/velox.toml"
-    settings.write_text("[training]\nclusters = 2\ngate_margin_auc = -0.3\n")
-    assert "version 2 is not promoted" in demo("--demo", "update").stderr
-    pd.testing.assert_frame_equal(shortlist(demo), before)
-
-    settings.write_text("[training]\nclusters = 2\ngate_margin_auc = 0.3\n")
-    demo("--demo", "update")
-    assert [row["alias"] for row in demo.table("--demo", "models", "list")] == [None, None, "champion"]
-    assert set(shortlist(demo)["model_version"].dropna()) == {3}
+    real = demo.table("--demo", "shortlist", "real")
+    assert {(lot["probability"], lot["missing"]) for lot in real} == {(None, "walk photo cardio")}
+    assert all("walk" in lot["missing"] for lot in demo.table("--demo", "shortlist", sale.name))
+    assert "differs from training" in demo("--demo", "shortlist", sale.name).stderr
+    checks = "select execution_status from dagster.asset_check_executions where check_name = 'media_are_like_training'"
+    assert [row[0] for row in home_of(demo).db.rows(f"{checks} order by id")][-2:] == ["SUCCEEDED", "FAILED"]
 
 
 def test_a_useless_pose_model_does_not_displace_the_champion(demo):

@@ -34,7 +34,13 @@ def test_training_runs_to_its_end_and_the_gate_refuses(velox, shared, tmp_path):
     velox("import", "media", *walks, *sale)
     assert "did not beat chance" in velox("update").stderr
 
-    assert [(row["version"], row["alias"]) for row in velox.table("models", "list")] == [(1, None)]
+    assert [(row["predictor"], row["alias"]) for row in velox.table("models", "list")] == [
+        ("biomechanics", None),
+        ("distance", None),
+    ]
+    needs = {row["predictor"]: row for row in velox.table("models", "needs")}
+    assert needs["cardio"]["more_labelled"] == 30 / 0.06
+    assert 0 < needs["biomechanics"]["more_labelled"] < 100
     assert {row["probability"] for row in velox.table("shortlist", "rehearsal")} == {None}
     assert "did not beat chance" in velox("shortlist", "rehearsal").stderr
     assert "Nothing to do" in velox("update").stderr

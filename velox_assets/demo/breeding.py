@@ -32,6 +32,7 @@ _SIRES_PER_FOAL = 1 / 30
 _MARES_PER_FOAL = 1.5
 # The share of the variance of ability that comes from the parents, at a signal of 1.
 _INHERITED = 0.3
+_LESSER_MEDIA = 0.75
 _FIRST = "Al Bel Cor Dar El Fen Gal Hal Is Jas Kel Lor Mar Nor Or Pel Quin Ros Sol Tor Ul Val Wil Zan"
 _MIDDLE = "a e i o an en ar is ov ur"
 _LAST = "do ra na vo lia ton mere ric sa den"
@@ -44,7 +45,10 @@ _SECOND = (
 def breed(
     foals_per_crop: Mapping[str, int], crops: Sequence[int], signal: float, rng: np.random.Generator
 ) -> pd.DataFrame:
-    """A row per foal. `trace` is what its walk shows of its `ability`: they correlate at `signal`."""
+    """A row per foal. `trace` is what its walk shows of its `ability`: they correlate at `signal`.
+
+    Its photo and its scan each show less, and its type of `heart` follows its `stamina`.
+    """
     names = _names(rng)
     inherited = _INHERITED * signal
     tables = []
@@ -56,7 +60,9 @@ def breed(
             sire = sires.iloc[rng.integers(len(sires), size=count)]
             dam = mares.iloc[rng.permutation(len(mares))[:count]]
             bred_in = (sire["merit"].to_numpy() + dam["merit"].to_numpy()) / np.sqrt(2)
-            ability = np.sqrt(inherited) * bred_in + np.sqrt(1 - inherited) * rng.normal(size=count)
+            ability = _echo(bred_in, np.sqrt(inherited), rng)
+            bred_to_stay = (sire["stamina"].to_numpy() + dam["stamina"].to_numpy()) / np.sqrt(2)
+            stamina = _echo(bred_to_stay, np.sqrt(signal), rng)
             first_foaling = np.datetime64(f"{year}-08-10" if country.southern else f"{year}-01-20")
             crop = {
                 "horse": [next(names) for _ in range(count)],
@@ -68,16 +74,25 @@ def breed(
                 "dam": dam["name"].to_numpy(),
                 "page": bred_in,
                 "ability": ability + country.standard,
-                "trace": signal * ability + np.sqrt(1 - signal**2) * rng.normal(size=count),
+                "trace": _echo(ability, signal, rng),
+                "photo_trace": _echo(ability, _LESSER_MEDIA * signal, rng),
+                "scan_trace": _echo(ability, _LESSER_MEDIA * signal, rng),
+                "stamina": stamina,
+                "heart": np.digitize(_echo(stamina, signal, rng), [-0.43, 0.43]),
             }
             tables.append(pd.DataFrame(crop))
     return pd.concat(tables, ignore_index=True)
 
 
+def _echo(source: np.ndarray, correlation: float, rng: np.random.Generator) -> np.ndarray:
+    """A standard normal that follows another so far."""
+    return correlation * source + np.sqrt(1 - correlation**2) * rng.normal(size=len(source))
+
+
 def _parents(names: Iterator[str], count: int, rng: np.random.Generator) -> pd.DataFrame:
-    merit = rng.normal(size=count)
+    traits = pd.DataFrame(rng.normal(size=(count, 2)), columns=["merit", "stamina"])
     # Centred, so that a few good sires do not shift a whole country.
-    return pd.DataFrame({"name": [next(names) for _ in range(count)], "merit": merit - merit.mean()})
+    return (traits - traits.mean()).assign(name=[next(names) for _ in range(count)])
 
 
 def _names(rng: np.random.Generator) -> Iterator[str]:

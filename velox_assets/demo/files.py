@@ -1,16 +1,20 @@
 """The stud as the files that a user would have. Its hidden values are in none of them."""
 
 import datetime as dt
+import hashlib
 import json
 import multiprocessing
 import shutil
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from velox_assets.demo.photos import write_photo
+from velox_assets.demo.scans import write_scan
 from velox_assets.demo.stud import CURRENT_SALE, SIZES, Stud, simulate
 from velox_assets.demo.walks import write_walk
 from velox_assets.progress import progress
@@ -23,6 +27,7 @@ class Recipe:
     size: str
     signal: float
     seed: int
+    months: int = 0
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,11 @@ class SaleFiles:
     name: str
     date: dt.date
     catalogue: Path
-    walks: Path
+
+    @property
+    def media(self) -> list[Path]:
+        """A folder for each medium."""
+        return sorted(path for path in self.catalogue.parent.iterdir() if path.is_dir())
 
 
 @dataclass(frozen=True)
@@ -61,46 +70,48 @@ class StudFiles:
             races.to_csv(self.results / f"{country}-{year}.csv", index=False)
         for sale in stud.sales:
             files = self._sale(sale.name, sale.date)
-            files.walks.mkdir(parents=True)
+            files.catalogue.parent.mkdir()
             sale.catalogue().to_csv(files.catalogue, index=False)
-        self.pose_examples.mkdir()
-        walks = self._walks(stud, np.random.default_rng([recipe.seed, 1]))
+        takes = self._takes(stud, np.random.default_rng([recipe.seed, 1]))
         with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
-            list(progress(pool.map(_film, walks, chunksize=20), "Rendering walks", total=len(walks), unit="clip"))
-        contents = {"recipe": asdict(recipe), "sales": {sale.name: str(sale.date) for sale in stud.sales}}
-        (self.folder / "stud.json").write_text(json.dumps(contents, indent=2))
+            rendered = pool.map(_render, takes, chunksize=20)
+            hashes = list(progress(rendered, "Rendering media", total=len(takes), unit="file"))
+        sales = {sale.name: str(sale.date) for sale in stud.sales}
+        (self.folder / "stud.json").write_text(json.dumps({"recipe": asdict(recipe), "sales": sales, "hashes": hashes}))
 
-    def _walks(self, stud: Stud, rng: np.random.Generator) -> list[dict[str, Any]]:
-        walks = [
-            {
-                "video": self.pose_examples / f"example {n}.mp4",
-                "trace": trace,
-                "backdrop": n,
-                "keypoints": "exact",
-            }
+    def hashes(self) -> list[str]:
+        """Of every take, as it was rendered."""
+        return list(self._contents().get("hashes", []))
+
+    def _takes(self, stud: Stud, rng: np.random.Generator) -> list[partial[None]]:
+        takes = [
+            partial(write_walk, self.pose_examples / f"example {n}.mp4", trace=trace, backdrop=n, keypoints="exact")
             for n, trace in enumerate(np.linspace(-2.5, 2.5, _POSE_CLIPS))
         ]
         for sale in stud.sales:
+            folder = self.folder / sale.name
             # Past sales bring their keypoints, as an archive may. DeepLabCut finds the current sale's.
-            keypoints = "none" if sale.name == CURRENT_SALE else "tracked"
-            folder = self._sale(sale.name, sale.date).walks
-            walks += [
-                {
-                    "video": folder / f"Hip {lot.hip}.mp4",
-                    "trace": lot.trace,
-                    "backdrop": lot.backdrop,
-                    "keypoints": keypoints,
-                }
-                for lot in sale.lots.itertuples()
-            ]
-        return [walk | {"seed": int(rng.integers(2**31))} for walk in walks]
+            walk = partial(write_walk, keypoints="none" if sale.name == CURRENT_SALE else "tracked")
+            for lot in sale.lots.itertuples():
+                for name in (f"Hip {lot.hip}", f"Hip {lot.hip} (2)")[: lot.walks]:
+                    takes.append(partial(walk, folder / f"walks/{name}.mp4", trace=lot.trace, backdrop=lot.backdrop))
+                if lot.photos:
+                    takes.append(
+                        partial(write_photo, folder / f"photos/Hip {lot.hip}.png", lot.photo_trace, lot.backdrop)
+                    )
+                if lot.scans:
+                    takes.append(partial(write_scan, folder / f"scans/Hip {lot.hip}.dcm", lot.scan_trace, lot.heart))
+        return [partial(take, seed=int(rng.integers(2**31))) for take in takes]
 
     def _sale(self, name: str, date: dt.date) -> SaleFiles:
-        return SaleFiles(name, date, self.folder / name / "catalogue.csv", self.folder / name / "walks")
+        return SaleFiles(name, date, self.folder / name / "catalogue.csv")
 
     def _contents(self) -> dict[str, Any]:
         return json.loads((self.folder / "stud.json").read_text())
 
 
-def _film(walk: dict[str, Any]) -> None:
-    write_walk(**walk)
+def _render(take: partial[None]) -> str:
+    path = take.args[0]
+    path.parent.mkdir(exist_ok=True)
+    take()
+    return hashlib.sha256(path.read_bytes()).hexdigest()

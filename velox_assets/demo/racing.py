@@ -13,6 +13,7 @@ _SMALLEST_FIELD = 4
 _DISTANCES_M = (1000, 1200, 1400, 1600, 1800, 2000, 2400)
 # In standard deviations of ability.
 _ENTRY_NOISE, _RACE_NOISE = 0.45, 0.8
+_TRIP_NOISE = 0.4
 # A field one standard deviation better races for e to this power times the money.
 _PURSE_SLOPE = 0.95
 _A_MONDAY = np.datetime64("1970-01-05")
@@ -29,6 +30,11 @@ def race(foals: pd.DataFrame, until: dt.date, rng: np.random.Generator) -> pd.Da
     entries = week.transform("size")
     runs["heat"] = week.cumcount() * (entries / _FIELD).round().clip(lower=1) // entries
     runs = runs[entries >= _SMALLEST_FIELD].copy()
+    # Of two neighbouring fields, one takes the stayers.
+    runs["trip"] = runs["stamina"] + _TRIP_NOISE * rng.normal(size=len(runs))
+    pairs = [runs["country"], runs["week"], runs["heat"] // 2]
+    by_trip = np.lexsort((runs["trip"], runs.groupby(pairs).ngroup()))
+    runs.iloc[by_trip, runs.columns.get_loc("heat")] = runs["heat"].to_numpy().copy()
     runs["race_id"] = runs.groupby(["country", "week", "heat"]).ngroup()
 
     runs["effort"] = runs["ability"] + _RACE_NOISE * rng.normal(size=len(runs))
@@ -72,7 +78,9 @@ def _enter(foals: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
 
 def _programme(runs: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """Each race's day, course, number, distance and purse."""
-    races = runs.groupby("race_id").agg(country=("country", "first"), week=("week", "first"), form=("form", "mean"))
+    races = runs.groupby("race_id").agg(
+        country=("country", "first"), week=("week", "first"), form=("form", "mean"), trip=("trip", "mean")
+    )
     weekday = rng.choice([1, 2, 3, 4, 5, 6], size=len(races))
     races["date"] = _A_MONDAY + (races["week"].to_numpy() * 7 + weekday).astype("timedelta64[D]")
     countries = [COUNTRIES[code] for code in races["country"]]
@@ -81,9 +89,9 @@ def _programme(runs: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
         for country, week, day in zip(countries, races["week"], weekday, strict=True)
     ]
     races["race"] = races.groupby(["country", "date"]).cumcount() + 1
-    races["distance_m"] = rng.choice(_DISTANCES_M, size=len(races))
+    races["distance_m"] = np.take(_DISTANCES_M, pd.qcut(races["trip"], len(_DISTANCES_M), labels=False))
     above_usual = races["form"] - [country.standard for country in countries]
     purse = np.exp(_PURSE_SLOPE * above_usual + 0.2 * rng.normal(size=len(races)))
     races["purse"] = (purse * [country.usual_purse for country in countries]).round(-2).astype(int)
     races["currency"] = [country.currency for country in countries]
-    return races.drop(columns=["week", "form"])
+    return races.drop(columns=["week", "form", "trip"])

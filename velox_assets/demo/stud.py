@@ -17,25 +17,29 @@ _SALE_DAYS = 3
 # Crops by their age at the current sale. The oldest fill the races, and were never filmed.
 _AGES = range(10, 0, -1)
 _SETTLED_AGES, _RACING_AGES = (8, 7, 6, 5), (4, 3)
+_FILMED, _FILMED_TWICE = 0.96, 0.02
+# How much a foal's page counts, against chance, in getting it into a sale.
+_PAGE_IN_ENTRY = 0.5
 
 
 @dataclass(frozen=True)
 class Size:
     foals_per_crop: Mapping[str, int]
     settled_lots: int
-    """Filmed lots in each past sale whose careers are known."""
+    """Lots in each past sale whose careers are known."""
     racing_lots: int
-    """Filmed lots in each past sale whose careers are still young."""
+    """Lots in each past sale whose careers are still young."""
     current_lots: int
     signal: float
     """The correlation between a horse's ability and what its walk shows."""
+    photographed: float
+    scanned: float
+    """Shares of the lots."""
 
 
 SIZES = {
-    "small": Size({"USA": 600, "GB": 300, "AUS": 300}, settled_lots=380, racing_lots=40, current_lots=60, signal=0.8),
-    "full": Size(
-        {"USA": 6000, "GB": 1500, "AUS": 1500}, settled_lots=5000, racing_lots=500, current_lots=400, signal=0.5
-    ),
+    "small": Size({"USA": 600, "GB": 300, "AUS": 300}, 380, 40, 60, signal=0.8, photographed=0.65, scanned=0.6),
+    "full": Size({"USA": 7000, "GB": 1500, "AUS": 1500}, 5000, 500, 400, signal=0.5, photographed=0.3, scanned=0.25),
 }
 
 
@@ -44,7 +48,7 @@ class Sale:
     name: str
     date: dt.date
     lots: pd.DataFrame
-    """Foals' columns, hidden ones too, with hip, session, backdrop, purchaser and price."""
+    """Foals' columns, hidden ones too, with hip, session, backdrop, purchaser, price and its counts of takes."""
 
     def catalogue(self) -> pd.DataFrame:
         """What the sale company would publish. Yearlings have no names yet."""
@@ -65,21 +69,23 @@ def simulate(size: Size, signal: float, seed: int, today: dt.date) -> Stud:
     foals = breed(size.foals_per_crop, [year - age for age in _AGES], signal, rng)
     results = race(foals, today - dt.timedelta(days=1), rng)
 
-    def crop(age: int) -> pd.DataFrame:
-        return foals[(foals["bred"] == _SALE_COUNTRY) & (foals["birth_year"] == year - age)]
+    def entered(age: int) -> pd.DataFrame:
+        crop = foals[(foals["bred"] == _SALE_COUNTRY) & (foals["birth_year"] == year - age)]
+        appeal = _PAGE_IN_ENTRY * crop["page"] + rng.normal(size=len(crop))
+        return crop.loc[appeal.nlargest(size.settled_lots).index]
 
     counts = dict.fromkeys(_SETTLED_AGES, size.settled_lots) | dict.fromkeys(_RACING_AGES, size.racing_lots)
-    sales = [_sell(crop(age).sample(count, random_state=rng), rng) for age, count in counts.items()]
+    sales = [_sell(entered(age).sample(count, random_state=rng), size, rng) for age, count in counts.items()]
 
-    # An even spread of the crop, so that a small sale is as good as the crop and no luckier.
-    ranked = crop(1).sort_values("trace")
+    # An even spread of the entries, so that a small sale is as good as they are and no luckier.
+    ranked = entered(1).sort_values("trace")
     spread = ((np.arange(size.current_lots) + 0.5) * len(ranked) / size.current_lots).astype(int)
-    current = _sell(ranked.iloc[rng.permutation(spread)], rng)
+    current = _sell(ranked.iloc[rng.permutation(spread)], size, rng)
     unsold = current.lots.assign(purchaser=None, price=None)
     return Stud(results, [*sales, Sale(CURRENT_SALE, current.date, unsold)])
 
 
-def _sell(foals: pd.DataFrame, rng: np.random.Generator) -> Sale:
+def _sell(foals: pd.DataFrame, size: Size, rng: np.random.Generator) -> Sale:
     count = len(foals)
     date = dt.date(int(foals["birth_year"].iloc[0]) + 1, _SALE_MONTH, _SALE_DAY)
     day = np.arange(count) * _SALE_DAYS // count
@@ -93,5 +99,8 @@ def _sell(foals: pd.DataFrame, rng: np.random.Generator) -> Sale:
         backdrop=day + _SALE_DAYS * (date.year % 2),
         purchaser=np.where(sold, "Agent", [f"R.N.A. ({amount:,})" for amount in bid]),
         price=bid.where(sold).astype("Int64"),
+        walks=rng.choice(3, count, p=[1 - _FILMED, _FILMED - _FILMED_TWICE, _FILMED_TWICE]),
+        photos=(rng.random(count) < size.photographed).astype(int),
+        scans=(rng.random(count) < size.scanned).astype(int),
     )
     return Sale(f"demo-{date.year}", date, lots.reset_index(drop=True))
