@@ -1,0 +1,1 @@
+"""A tote's dividends and pools, from users' files into the record."""

@@ -1,0 +1,110 @@
+"""Dividends and pools: landed, audited, then published."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+
+from velox_assets.defs.gatekeeping import suite_check
+from velox_assets.defs.resources import HomeResource
+from velox_assets.progress import say
+from velox_assets.storage import records, tote
+from velox_assets.storage.home import Home
+from velox_assets.storage.intake import Offer, queued_files, reject_rows, set_aside, set_status
+from velox_expectations import tote as expectations
+
+
+@dg.asset(group_name="tote", kinds={"postgres"})
+def landed_dividends(home: HomeResource) -> dg.MaterializeResult:
+    """The waiting files of dividends, read into the landing schema, with their rejected rows."""
+    return _land(home, tote.DIVIDENDS)
+
+
+dividends_are_plausible = suite_check(
+    landed_dividends,
+    tote.DIVIDENDS.kind,
+    lambda home: expectations.profile(tote.profiles(home.db, tote.DIVIDENDS)),
+    expectations.dividend_suite,
+)
+
+
+@dg.asset(group_name="tote", kinds={"postgres"}, deps=[landed_dividends])
+def dividends(home: HomeResource) -> dg.MaterializeResult:
+    """The current dividends of every race's pools."""
+    return _publish(home, tote.DIVIDENDS, "Pools with dividends")
+
+
+@dg.asset(group_name="tote", kinds={"postgres"})
+def landed_pools(home: HomeResource) -> dg.MaterializeResult:
+    """The waiting files of pools, read into the landing schema, with their rejected rows."""
+    return _land(home, tote.POOLS)
+
+
+pools_are_plausible = suite_check(
+    landed_pools,
+    tote.POOLS.kind,
+    lambda home: expectations.profile(tote.profiles(home.db, tote.POOLS)),
+    expectations.pool_suite,
+)
+
+
+@dg.asset(group_name="tote", kinds={"postgres"}, deps=[landed_pools])
+def pools(home: HomeResource) -> dg.MaterializeResult:
+    """The money in every race's pools: at the close, and in snapshots before it."""
+    return _publish(home, tote.POOLS, "Pool totals and splits")
+
+
+@contextmanager
+def offer_figures(home: Home, paths: Sequence[Path], options: Mapping[str, Any]) -> Iterator[list[Offer]]:
+    from velox_assets.readers.sources import find_tables
+
+    with tempfile.TemporaryDirectory(dir=home.folder("scratch")) as scratch:
+        yield [
+            Offer(
+                file.path,
+                {name: value for name, value in {**options, "refused": file.refused}.items() if value},
+                file.name,
+            )
+            for file in find_tables(paths, Path(scratch))
+        ]
+
+
+def _land(home: Home, figures: tote.Figures) -> dg.MaterializeResult:
+    import pyarrow as pa
+
+    from velox_assets.readers.tables import UnreadableFile
+    from velox_assets.readers.tote_figures import read_dividends, read_pools
+
+    table = f"landing.{figures.kind}"
+    with home.db.transaction() as cursor:
+        records.clear_landing(cursor, figures.kind, [table])
+    waiting, rows = queued_files(home.db, figures.kind, "waiting"), 0
+    for file in waiting:
+        rejects = []
+        try:
+            if "refused" in file.options:
+                raise UnreadableFile(file.options["refused"])
+            path = home.store.local_path(file.key)
+            for batch in (read_dividends if figures is tote.DIVIDENDS else read_pools)(path, **file.options):
+                home.db.append(table, batch.rows.append_column("file_id", pa.repeat(file.file_id, len(batch.rows))))
+                rejects += [(file.file_id, each.row, each.reason) for each in batch.rejects]
+                rows += len(batch.rows)
+        except UnreadableFile as error:
+            set_aside(home.db, {file.file_id: str(error)})
+            continue
+        with home.db.transaction() as cursor:
+            cursor.execute(f"analyze {table}")
+            reject_rows(cursor, rejects)
+            tote.reject_repeats(cursor, figures, file.file_id)
+            set_status(cursor, [file.file_id], "landed")
+    return dg.MaterializeResult(metadata={"files": len(waiting), "rows": rows})
+
+
+def _publish(home: Home, figures: tote.Figures, what: str) -> dg.MaterializeResult:
+    published = tote.publish(home.db, figures, queued_files(home.db, figures.kind, "accepted"))
+    say(f"{what}: {published}.")
+    return dg.MaterializeResult(metadata=asdict(published))
