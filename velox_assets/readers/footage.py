@@ -39,7 +39,10 @@ class Footage:
 
 
 def find_footage(folder: Path) -> list[Footage]:
-    files = [file.path for file in find_files([folder])]
+    # A project's training-datasets folder has a merged copy of its labels, with no images beside it.
+    labelled = (path for path in folder.rglob("*") if path.name.lower().startswith("collecteddata"))
+    files = sorted(path for path in labelled if "training-datasets" not in path.relative_to(folder).parts)
+    files = files or [file.path for file in find_files([folder])]
     # DeepLabCut writes each table twice. The CSV is taken, being the one that people correct.
     tables = {
         (path.parent, take_name(path)): path

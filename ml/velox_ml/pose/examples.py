@@ -7,7 +7,8 @@ import numpy as np
 
 from velox_ml.pose.framing import Framing, crop_size, frame_horse, move_points
 from velox_ml.pose.keypoints import Floats, Keypoints
-from velox_ml.pose.skeleton import POINTS, mirrored_columns
+from velox_ml.pose.placing import Place, place_horse
+from velox_ml.pose.skeleton import columns_of_points, mirrored_columns
 from velox_ml.video.colour import Image
 from velox_ml.video.frames import Frame
 
@@ -32,37 +33,44 @@ class Example:
     """As it was filmed: +1 right, or -1."""
 
 
-def _example(frame: Frame, keypoints: Keypoints, row: int, framing: Framing) -> Example:
+def _example(frame: Frame, keypoints: Keypoints, row: int, points: Floats, place: Place) -> Example:
     size = np.array(crop_size(MAX_HEIGHT_PX))
-    matrix = framing.crop_matrix(row, MAX_HEIGHT_PX)
+    framing = Framing(np.array([[place.x, place.y]]), np.array([place.height]), np.array([place.facing]))
+    matrix = framing.crop_matrix(0, MAX_HEIGHT_PX)
     matrix[:, 2] += MARGIN * size
     width, height = np.rint(size * (1 + 2 * MARGIN)).astype(int).tolist()
-    order = mirrored_columns(keypoints.names) if framing.facing[row] < 0 else slice(None)
+    likelihood = keypoints.likelihood[row].copy()
+    likelihood[np.array(columns_of_points(keypoints.names))[place.strays(points)]] = 0
+    order = mirrored_columns(keypoints.names) if place.facing < 0 else slice(None)
     return Example(
         keypoints.names,
         frame.warp(matrix, (width, height)),
         move_points(keypoints.xy[row, order], matrix),
-        keypoints.likelihood[row, order],
-        float(framing.height[row]),
-        frame.size[1] / float(framing.height[row]),
-        int(framing.facing[row]),
+        likelihood[order],
+        place.height,
+        frame.size[1] / place.height,
+        place.facing,
     )
 
 
 def choose_rows(keypoints: Keypoints, rows: Sequence[int], count: int) -> list[int]:
-    """Up to `count` of the rows, evenly spread over those in which a whole horse is marked."""
+    """Up to `count` of the rows, evenly spread over those in which enough of a horse is marked.
+
+    Enough is the withers, the hip and two hooves, or else over half of the points.
+    """
     points = keypoints.confident_points()
-    framing = frame_horse(points)
-    # A network's stray hip would turn the horse round, so the legs must agree on the way that it faces.
-    fore, hind = (points[:, [POINTS.index(name) for name in POINTS if limb in name], 0] for limb in ("fore", "hind"))
-    votes = np.nansum(np.sign(fore - hind), axis=1)
-    whole = np.array(rows, dtype=int)
-    whole = whole[(framing.seen & (votes * framing.facing >= 0))[whole]]
-    count = min(count, len(whole))
-    return whole[((np.arange(count) + 0.5) * len(whole) / max(count, 1)).astype(int)].tolist()
+    most = (
+        np.isfinite(points[..., 0]).sum(axis=1) > sum(column >= 0 for column in columns_of_points(keypoints.names)) / 2
+    )
+    enough = np.array(rows, dtype=int)
+    enough = enough[(frame_horse(points).seen | most)[enough]]
+    count = min(count, len(enough))
+    spread = enough[((np.arange(count) + 0.5) * len(enough) / max(count, 1)).astype(int)]
+    return [row for row in spread.tolist() if place_horse(points[row])]
 
 
 def cut_examples(keypoints: Keypoints, frames: Iterable[tuple[int, Frame]]) -> list[Example]:
-    """An example for each (row, frame)."""
-    framing = frame_horse(keypoints.confident_points())
-    return [_example(frame, keypoints, row, framing) for row, frame in frames]
+    """An example for each (row, frame) of the rows that `choose_rows` gave."""
+    points = keypoints.confident_points()
+    placed = ((row, frame, place_horse(points[row])) for row, frame in frames)
+    return [_example(frame, keypoints, row, points[row], place) for row, frame, place in placed if place]

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from velox_ml.pose.placing import Place
 from velox_ml.pose.search import WELL_AIMED, is_among, is_behind, search
-from velox_ml.pose.sightings import Place, Sighting, Spotter
+from velox_ml.pose.sightings import Sighting, Spotter
 from velox_ml.video.frames import Frame
 
 STEP_FRAMES = 5

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from velox_ml.pose.framing import TRUNK_IN_CROP
-from velox_ml.pose.sightings import Place, Sighting, Spotter
+from velox_ml.pose.placing import Place
+from velox_ml.pose.sightings import Sighting, Spotter
 from velox_ml.video.frames import Frame
 
 # A horse this many times smaller than another in the picture is in the background.
