@@ -54,7 +54,8 @@ def scores(sale: str, output_format: str) -> None:
     scoring, types = last_scoring(home.db, sale), cardio_types(home)
     lots = home.db.rows(
         """select hip, details -> 'chances' as chances, (details -> 'clusters' ->> 'cardio')::int as type
-           from models.scores where scoring_id = %s and details is not null order by probability desc nulls last, hip""",
+           from models.scores where scoring_id = %s and details is not null
+           order by probability desc nulls last, hip""",
         [scoring and scoring.scoring_id],
     )
     rows = [(lot.hip, *map(lot.chances.get, SHORTLIST_ORDER), types.get(lot.type)) for lot in lots]

@@ -64,9 +64,7 @@ def compare(predictor: str | None, versions: tuple[int, ...], output_format: str
     figures = [(predictor, measure, *(own.get(measure) for own in metrics)) for measure in measures]
     print_table(["predictor", "measure", *rows], figures, output_format, dict.fromkeys(rows, ".4g"))
     for row in rows.values():
-        say(
-            f"Version {row.version} ({row.as_of}{', the champion' if row.alias else ''}): {row.verdict or 'Not judged.'}"
-        )
+        say(f"Version {row.version} ({row.as_of}{', champion' if row.alias else ''}): {row.verdict or 'Not judged.'}")
 
 
 @models.command()

@@ -3,10 +3,11 @@
 import math
 
 from velox_ml.evaluation.review import Review
+from velox_ml.models.predictors import PEDIGREE
 
 SIMULATED = "Trained and tested on simulated horses. These figures say nothing of skill on real ones."
 _MEASURES = {
-    "auc": ("AUC within sale days", ".2f"),
+    "auc": ("AUC within {}", ".2f"),
     "auc_later_crop": ("AUC on the later crops, trained on earlier ones", ".2f"),
     "auc_plain_average": ("AUC of the plain average of its parts", ".2f"),
     "auc_price_alone": ("AUC of sale price alone", ".2f"),
@@ -37,10 +38,12 @@ def model_card(record: Review, predictor: str, target: str, *, elite: int, provi
         return f"| {' | '.join(map(str, cells))} |"
 
     table = [
-        "| Base model | AUC | Global head alone | Sensitivity | Specificity | Found | Missed | False alarms | Rightly passed |",
+        "| Base model | AUC | Global head alone | Sensitivity | Specificity "
+        "| Found | Missed | False alarms | Rightly passed |",
         "|---" * 9 + "|",
         *map(row, record.confusion),
     ]
+    within = "sales" if predictor == PEDIGREE else "sale days"
     lines = [
         *([f"**{SIMULATED}**", ""] if simulated else []),
         f"The {predictor} predictor gives a young horse's chance of {target}. "
@@ -48,7 +51,11 @@ def model_card(record: Review, predictor: str, target: str, *, elite: int, provi
         f"Tested on {record.tested_on}: {figure('tested_horses', '.0f')} horses, "
         f"{figure('tested_elite', '.0f')} of them {record.sought}.",
         "",
-        *(f"- {title}: {shown}" for name, (title, form) in _MEASURES.items() if (shown := figure(name, form))),
+        *(
+            f"- {title.format(within)}: {shown}"
+            for name, (title, form) in _MEASURES.items()
+            if (shown := figure(name, form))
+        ),
         "",
         *(table if record.confusion else ["There were too few horses to judge its base models."]),
         "",

@@ -5,6 +5,7 @@ from typing import Any
 from velox_assets.errors import VeloxError
 from velox_assets.storage.bundles import load_bundle
 from velox_assets.storage.home import Home
+from velox_assets.storage.scores import LATEST_SCORINGS
 from velox_assets.storage.versions import working_champions
 from velox_ml.clustering.scenes import Clusters
 from velox_ml.models.predictors import CARDIO
@@ -37,9 +38,9 @@ def name_cluster(home: Home, predictor: str, cluster: int, name: str) -> None:
 def describe_clusters(home: Home, predictor: str) -> list[Any]:
     clusters = champions_clusters(home, predictor)
     return home.db.rows(
-        """with members as (
+        f"""with members as (
                select (details -> 'clusters' ->> %(predictor)s)::int as cluster, label, avg_distance_m
-               from (select distinct on (sale) sale, scoring_id from models.scorings order by sale, scoring_id desc) latest
+               from ({LATEST_SCORINGS}) as latest
                join models.scores using (scoring_id)
                left join published.lot_outcomes using (sale, hip)
                left join published.ratings using (horse_id)

@@ -3,11 +3,10 @@
 from typing import Any
 
 from velox_assets.storage.home import Home
+from velox_assets.storage.scores import LATEST_SCORINGS
 
 MOVERS = ["sale", "hip", "sire", "dam", "before", "probability", "change", "version_before", "model_version"]
 EDGES = ["edge", "sale", "hip", "horse", "rating", "probability", "lift"]
-
-_LATEST = "select distinct on (sale) * from models.scorings order by sale, scoring_id desc"
 
 
 def biggest_movers(home: Home, top: int, sale: str | None = None) -> list[Any]:
@@ -17,7 +16,7 @@ def biggest_movers(home: Home, top: int, sale: str | None = None) -> list[Any]:
                 now.probability - was.probability as change,
                 earlier.predictor || ' ' || earlier.version as version_before,
                 latest.predictor || ' ' || latest.version as model_version
-            from ({_LATEST}) as latest
+            from ({LATEST_SCORINGS}) as latest
             cross join lateral (
                 select * from models.scorings
                 where sale = latest.sale and (predictor, version) <> (latest.predictor, latest.version)
@@ -39,7 +38,7 @@ def edge_cases(home: Home) -> list[Any]:
         f"""with scored as (
                 select distinct on (horse_id) latest.predictor, sale, hip, horse, rating, probability,
                     probability / base_rate as lift
-                from ({_LATEST}) as latest
+                from ({LATEST_SCORINGS}) as latest
                 join models.scores using (scoring_id)
                 join published.lot_outcomes as lots using (sale, hip)
                 join published.ratings using (horse_id)
@@ -50,7 +49,10 @@ def edge_cases(home: Home) -> list[Any]:
             ),
             outside as (select scored.* from scored join bottom using (predictor) where rating > best),
             nearly as (select * from outside where rating >= %(nearly)s),
-            barely as (select * from outside where rating < %(nearly)s order by rating limit (select count(*) from nearly))
+            barely as (
+                select * from outside where rating < %(nearly)s
+                order by rating, sale, hip limit (select count(*) from nearly)
+            )
             select edge, sale, hip, horse, rating, probability, lift
             from (select 'nearly elite' as edge, * from nearly union all select 'nearly bottom', * from barely) as edges
             order by rating desc, sale, hip""",

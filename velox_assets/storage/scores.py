@@ -12,6 +12,8 @@ from velox_assets.storage.publishing import is_current
 from velox_assets.storage.versions import working_champions
 from velox_ml.models.predictors import DISTANCE, SHORTLIST_ORDER
 
+LATEST_SCORINGS = "select distinct on (sale) * from models.scorings order by sale, scoring_id desc"
+
 _STALE_SALES = """
 with facts as (
     select sale, concat_ws('|', hip, sire, dam, sex, birth_year, foaled) as fact
@@ -28,8 +30,9 @@ now as (
     select sale, md5(concat(%(models)s, count(*), sum(hashtextextended(fact, 0)))) as inputs
     from facts where sale = coalesce(%(sale)s, sale) group by sale
 )
-select sale, inputs from now
-where inputs is distinct from (select inputs from models.scorings where sale = now.sale order by scoring_id desc limit 1)
+select sale, inputs from now where inputs is distinct from (
+    select inputs from models.scorings where sale = now.sale order by scoring_id desc limit 1
+)
 order by sale
 """
 
@@ -122,5 +125,4 @@ def last_scoring(db: Database, sale: str, by_end_of: dt.date | None = None) -> A
 
 def drifted_sales(db: Database) -> dict[str, str]:
     """How each sale's media differed from training when it was last scored, where they did."""
-    latest = "select distinct on (sale) sale, drift from models.scorings order by sale, scoring_id desc"
-    return {sale: drift for sale, drift in db.rows(latest) if drift}
+    return {row.sale: row.drift for row in db.rows(LATEST_SCORINGS) if row.drift}

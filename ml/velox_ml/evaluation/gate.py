@@ -58,7 +58,8 @@ def no_worse(challenger: Trial, rival: Trial, rules: TrainingRules, name: str = 
     return Verdict(
         passed,
         f"It {'is no' if passed else 'may be'} worse than {name}: on the holdout its AUC differs by "
-        f"{challenger.auc() - rival.auc():+.3f}, at worst {at_worst:+.3f}, against a margin of {rules.gate_margin_auc}.",
+        f"{challenger.auc() - rival.auc():+.3f}, at worst {at_worst:+.3f}, "
+        f"against a margin of {rules.gate_margin_auc}.",
     )
 
 

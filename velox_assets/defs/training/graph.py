@@ -45,9 +45,8 @@ def _stage(predictor: str) -> Stage:
         keep_snapshot(home.db, provenance)
         version, card = register(home, trainer, challenger)
         verdict = judge(home, trainer, challenger, version)
-        say(
-            f"  {predictor} version {version} is {'the champion' if verdict.passed else 'not promoted'}. {verdict.reason}"
-        )
+        standing = "the champion" if verdict.passed else "not promoted"
+        say(f"  {predictor} version {version} is {standing}. {verdict.reason}")
         facts = _facts(challenger)
         facts["version"] |= {"version": version, "card": dg.MetadataValue.md(card)}
         facts["gate"] = {"version": version, "passed": verdict.passed, "reason": verdict.reason}

@@ -31,9 +31,13 @@ def register(home: Home, trainer: Trainer, challenger: Challenger) -> tuple[int,
     simulated = origin.simulated
     probed = numbers[:: -(-len(numbers) // _HORSES_PROBED)]
     card = model_card(
-        trained.record, origin.predictor, origin.target, elite=origin.elite or 0, provisional=origin.provisional,
+        trained.record,
+        origin.predictor,
+        origin.target,
+        elite=origin.elite or 0,
+        provisional=origin.provisional,
         simulated=simulated,
-    )  # fmt: skip
+    )
     artifacts = {
         BUNDLE_FILE: pack(trained.bundle),
         PROBE_FILE: pack(Probe.of(trained.bundle, trainer.takes_for(trained.bundle, probed))),
