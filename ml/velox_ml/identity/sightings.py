@@ -60,6 +60,15 @@ def assign_starts(results: pa.Table, sightings: pa.Table) -> pa.Table:
     )
 
 
+def with_horse_numbers(results: pa.Table, sightings: pa.Table) -> pa.Table:
+    """The results whole, with each runner's `horse_no`, `season` and year `born`."""
+    return query(
+        f"select r.* exclude (description, era), horse_no from ({_DESCRIBED}) r join sightings using (description)",
+        results=results,
+        sightings=sightings.select(["description", "horse_no"]),
+    )
+
+
 def with_name_keys(table: pa.Table) -> pa.Table:
     """Add `name_key`, `sire_key`, `dam_key` and `dam_suffix` to a table of horses."""
     for column, source, convert in (

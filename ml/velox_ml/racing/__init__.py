@@ -1,0 +1,1 @@
+"""Win probabilities for races, from what was known before the day."""

@@ -1,0 +1,1 @@
+"""Workouts, race features, backtests and the race model."""
