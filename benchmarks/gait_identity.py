@@ -1,6 +1,6 @@
 """Whether each track-based view carries anything of the individual horse.
 
-python benchmarks/gait_identity.py TRACKS [--fps 15], where files are named date_horse_time.csv.
+python -m benchmarks.gait_identity TRACKS [--fps 15], where files are named date_horse_time.csv.
 
 Each day is held out in turn. A head for each horse is fitted to the other days' walks, as a base model's
 is, and names the horse in each of that day's walks. So no view can win by knowing the camera's place that day.
@@ -10,9 +10,9 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from gait_repeatability import read_walks
 from scipy.stats import binomtest
 
+from benchmarks.gait_repeatability import read_walks
 from velox_ml.models.base import fit_projection
 from velox_ml.models.logistic import fit_logistic
 from velox_ml.video.extraction import extract_views

@@ -14,7 +14,7 @@ from velox_assets.progress import progress, say
 from velox_ml.gait.names import MEASURES, NOTES
 
 _FACTS = ("frames", "fps", "direction", "strides")
-_COLUMNS = ("file", *_FACTS, *MEASURES, "stride_frames", "points_from", "note")
+_COLUMNS = ("file", *_FACTS, *MEASURES, "stride_frames", "gait", "points_from", "note")
 _WALKS_ABREAST = 3
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -40,13 +40,12 @@ def gait(
     if not walks:
         raise VeloxError(f"{', '.join(map(str, paths))} holds no video or DeepLabCut file.")
     reader = GaitReader(open_home(), fps, keypoints, out)
-    readings = []
     stems = distinct_stems([files.path for files in walks])
-    for files, stem in zip(progress(walks, "Measuring", unit="walk"), stems, strict=True):
-        readings.append(reader.read(files, stem))
-        if note := readings[-1].row.get("note"):
-            say(f"{files.path}: {note}")
+    readings = list(map(reader.read, progress(walks, "Measuring", unit="walk"), stems))
     rows = [reading.row for reading in readings]
+    for row in rows:
+        if row["note"]:
+            say(f"{row['file']}: {row['note']}")
     if any(row.get("strides") and row.get("fps") is None for row in rows):
         say("A keypoint file has no frame rate, so its times are empty. Give --fps, or its video.")
 
@@ -72,7 +71,7 @@ def _print_side_by_side(rows: Sequence[Mapping[str, Any]]) -> None:
         names = [Path(row["file"]).name for row in block]
         lines = [["file", *(names if len(set(names)) == len(names) else (row["file"] for row in block))]]
         lines[0] += ["repeatability", "at_one_speed", "varies_by"]
-        for name in (*_FACTS, *MEASURES, "stride_frames"):
+        for name in ("gait", *_FACTS, *MEASURES, "stride_frames"):
             beside = [""] * 3
             if note := NOTES.get(name):
                 at_one_speed = "" if note.at_one_speed is None else f"{note.at_one_speed:.2f}"

@@ -17,7 +17,7 @@ from velox_assets.reports.gait_plot import footfall_plot
 from velox_assets.storage.home import Home
 from velox_assets.storage.pose import tracker_in_use
 from velox_ml.gait.measures import Gait, measure
-from velox_ml.gait.tracks import WALK_STRIDE_S, Walk, find_walk
+from velox_ml.gait.tracks import TROT_STRIDE_S, WALK_STRIDE_S, Walk, find_walk
 from velox_ml.pose.keypoints import Keypoints
 from velox_ml.video.clips import Video, open_video
 from velox_ml.video.container import UnreadableVideo
@@ -100,8 +100,14 @@ class GaitReader:
     def _measure(self, walk: Walk, row: dict[str, Any]) -> Gait:
         if walk.timed:
             row["stride_frames"] = walk.stride_s * row["fps"]
-        if not WALK_STRIDE_S[0] <= walk.stride_s <= WALK_STRIDE_S[1]:
-            row["note"] = f"At {row['fps']:g} frames a second its stride takes {walk.stride_s:.1f} s, unlike a walk's. "
+        row["gait"] = "trot" if walk.is_trot else "walk"
+        shortest_s, longest_s = TROT_STRIDE_S if walk.is_trot else WALK_STRIDE_S
+        if walk.is_trot:
+            row["note"] = "It is a trot, so its measures cannot be compared with a walk's."
+        if walk.timed and not shortest_s <= walk.stride_s <= longest_s:
+            row["note"] = (
+                f"At {row['fps']:.4g} frames a second a stride takes {walk.stride_s:.1f} s: no {row['gait']} does. "
+            )
             if self._fps:
                 row["note"] += "Check that --fps is the rate at which it was filmed."
             else:

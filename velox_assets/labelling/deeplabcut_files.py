@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import tables
 import yaml
 
 from velox_ml.pose.keypoints import Floats
@@ -39,7 +40,25 @@ def write_labels(folder: Path, points: Mapping[str, Floats]) -> None:
         columns=pd.MultiIndex.from_product([[SCORER], POINTS, ["x", "y"]], names=["scorer", "bodyparts", "coords"]),
     )
     write_whole(as_csv, table.to_csv)
-    write_whole(as_h5, lambda draft: table.to_hdf(draft, key="df_with_missing", mode="w"))
+    write_whole(as_h5, lambda draft: _write_h5(table, draft))
+
+
+def _write_h5(table: pd.DataFrame, path: Path) -> None:
+    """pandas' fixed format. Its own writer pickles some attributes, which this one can do without."""
+    with tables.open_file(str(path), "w") as file:
+        group = file.create_group("/", "df_with_missing")
+        facts = {"pandas_type": "frame", "pandas_version": "0.15.2", "encoding": "UTF-8", "ndim": 2, "nblocks": 1}
+        for axis, index in {"axis0": table.columns, "axis1": table.index, "block0_items": table.columns}.items():
+            facts |= {f"{axis}_variety": "multi", f"{axis}_nlevels": index.nlevels}
+            for depth, (level, codes) in enumerate(zip(index.levels, index.codes, strict=True)):
+                file.create_array(group, f"{axis}_label{depth}", np.array(codes))
+                names = file.create_array(group, f"{axis}_level{depth}", np.array([name.encode() for name in level]))
+                names.attrs.kind = "string"
+                if level.name:
+                    names.attrs.name = level.name
+        file.create_array(group, "block0_values", table.to_numpy()).attrs.transposed = True
+        for name, value in facts.items():
+            file.set_node_attr(group, name, value)
 
 
 def add_videos(project: Path, sizes: Mapping[Path, tuple[int, int]]) -> None:

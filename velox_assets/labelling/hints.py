@@ -2,6 +2,7 @@
 
 import tempfile
 import threading
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,8 @@ from velox_assets.errors import VeloxError
 from velox_assets.labelling.deeplabcut_files import LABELS
 from velox_assets.labelling.project import Project, ProjectFrame
 from velox_assets.progress import say
-from velox_assets.readers.footage import MIN_FRAMES, Footage, find_footage, labelled_image, read_examples
+from velox_assets.readers.footage import MIN_FRAMES, Footage, labelled_image, read_examples
+from velox_ml.pose.examples import MIN_LABEL_LIKELIHOOD
 from velox_ml.pose.framing import frame_horse
 from velox_ml.pose.model import TrainingBudget
 from velox_ml.video.backbone import WeightsUnavailable
@@ -19,8 +21,8 @@ from velox_ml.video.backbone import WeightsUnavailable
 if TYPE_CHECKING:
     from velox_ml.pose.tracking import PoseTracker
 
-# About the time that a person takes over two or three frames.
-QUICK_BUDGET = TrainingBudget(frames=100, epochs=24)
+# Short enough to be done while a few more frames are marked.
+QUICK_BUDGET = TrainingBudget(frames=100, epochs=40)
 # With fewer frames left than this, a new model would come too late to help.
 _WORTH_LEARNING = 4
 
@@ -52,10 +54,10 @@ class Hints:
         image = labelled_image(Footage(self._project.image_path(frame).with_name(LABELS), None), frame.image)
         for tracker in reversed(self._trackers):
             if placed := tracker.place(image):
+                # A wrong guess costs more than none, since it may be accepted.
+                sure = replace(placed, likelihood=placed.likelihood * (placed.likelihood >= MIN_LABEL_LIKELIHOOD))
                 facing_right = bool(frame_horse(placed.confident_points()).facing[0] > 0)
-                return [
-                    xy.tolist() if np.isfinite(xy).all() else None for xy in placed.confident_points(facing_right)[0]
-                ]
+                return [xy.tolist() if np.isfinite(xy).all() else None for xy in sure.confident_points(facing_right)[0]]
         return []
 
     def learn_if_due(self) -> None:
@@ -81,7 +83,7 @@ class Hints:
     def _learn(self) -> None:
         try:
             with self._project.lock:
-                examples = read_examples(find_footage(self._project.folder), self._budget.frames)
+                examples = read_examples([Footage(table, None) for table in self._project.tables], self._budget.frames)
             from velox_ml.pose.tracking import PoseTracker
             from velox_ml.pose.training import train_pose
 

@@ -17,8 +17,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, 
 from velox_assets.errors import VeloxError
 from velox_assets.labelling.deeplabcut_files import FRAMES_FOLDER, LABELS, write_labels, write_whole
 from velox_assets.readers.keypoints import UnreadableKeypoints, read_labelled_images
-from velox_ml.pose.framing import frame_horse
-from velox_ml.pose.keypoints import Floats
+from velox_ml.pose.examples import choose_rows
+from velox_ml.pose.keypoints import Floats, Keypoints
 from velox_ml.pose.skeleton import POINTS
 
 PROGRESS = "velox-labelling.json"
@@ -57,8 +57,11 @@ class Marks(BaseModel):
 
     @property
     def teaches(self) -> bool:
-        """Whether training can use it, for which it must show where the horse is and how tall."""
-        return self.finished and bool(frame_horse(self.xy[None]).seen[0])
+        """Whether it is finished, with enough points placed for training to use it."""
+        xy = self.xy[None]
+        return self.finished and bool(
+            choose_rows(Keypoints(POINTS, np.zeros(1, int), xy, np.isfinite(xy[..., 0]) * 1.0), [0], 1)
+        )
 
 
 class ProjectFrame(BaseModel):
@@ -93,12 +96,16 @@ class Project:
                 raise VeloxError(
                     f"{folder / PROGRESS} is damaged. Put [] in it: finished frames are kept in {FRAMES_FOLDER}."
                 ) from None
-        for table in sorted(folder.glob(f"{FRAMES_FOLDER}/*/{LABELS}")):
+        for table in self.tables:
             self._adopt(table)
         self.frames = [frame for frame in self.frames if self.image_path(frame).is_file()]
 
     def image_path(self, frame: ProjectFrame) -> Path:
         return self.folder / FRAMES_FOLDER / frame.clip / frame.image
+
+    @property
+    def tables(self) -> list[Path]:
+        return sorted(self.folder.glob(f"{FRAMES_FOLDER}/*/{LABELS}"))
 
     @property
     def teaching(self) -> int:

@@ -13,6 +13,8 @@ from velox_ml.pose.keypoints import Floats
 
 STRIDE_RANGE_FRAMES = (5.0, 400.0)
 USUAL_LIMB_PHASE = 0.23
+# At 0 the legs of a side move together, which is a pace; at 0.5 the diagonals do, which is a trot.
+WALK_LIMB_PHASE = (0.07, 0.43)
 # The unsigned spread swings half as far as the signed one, so a quarter as much in power.
 _UNSIGNED_GAIN = 4
 _WINDOW_STRIDES = 0.35
@@ -68,4 +70,6 @@ def follow_beat(times: Floats, spreads: Floats, period: float) -> Beat:
     fore, hind = _local_sums(strides, swing * np.exp(-4j * np.pi * strides)[:, None]).T
     lead = np.angle(np.vdot(fore, hind)) if seen.any(axis=0).all() else 4 * np.pi * USUAL_LIMB_PHASE
     both = -(fore + hind * np.exp(-1j * lead)) / weight.sum(axis=1)
-    return Beat(strides + np.unwrap(np.angle(both)) / (4 * np.pi), np.abs(both), float(lead / (4 * np.pi) % 0.5))
+    # Without their signs the spreads cannot tell a pace from a trot, and thoroughbreds do not pace.
+    limb_phase = (lead / (4 * np.pi) - WALK_LIMB_PHASE[0]) % 0.5 + WALK_LIMB_PHASE[0]
+    return Beat(strides + np.unwrap(np.angle(both)) / (4 * np.pi), np.abs(both), float(limb_phase))

@@ -1,12 +1,14 @@
 """From any skeleton's raw keypoints to a walk that is comparable with every other."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from velox_ml.gait.cycle import Cycle, fit_cycle
 from velox_ml.gait.footfalls import Footfalls, fit_footfalls
 from velox_ml.gait.passes import MIN_FRAMES, find_passes, walking_stretch
+from velox_ml.gait.rhythm import WALK_LIMB_PHASE
 from velox_ml.pose.framing import Framing, follow_horse, frame_horse
 from velox_ml.pose.keypoints import Floats, Keypoints
 from velox_ml.pose.skeleton import FAR_LEG_POINTS, HOOVES, LEGS, NEAR_LEG_POINTS, POINTS
@@ -14,8 +16,8 @@ from velox_ml.video.features import UnusableWalk
 
 TYPICAL_STRIDE_S = 1.15
 WALK_STRIDE_S = (0.8, 2.0)
-# At 0 the legs of a side move together, which is a pace; at 0.5 the diagonals do, which is a trot.
-WALK_LIMB_PHASE = (0.07, 0.43)
+TROT_STRIDE_S = (0.45, 1.0)
+_LEAST_WALK_STANCE, _MOST_TROT_STANCE = 0.45, 0.52
 # In withers heights. A real walk is near 1.1.
 MIN_STRIDE_LENGTH = 0.35
 # The share of the feet's sightings that must lie on the fitted walk.
@@ -61,6 +63,10 @@ class Walk:
     """The same, less the typical stride."""
     tracked: np.ndarray
     """Per point, whether it was seen often enough to have a track."""
+
+    @property
+    def is_trot(self) -> bool:
+        return _kind_of_gait(self.footfalls) == "trot"
 
     @property
     def strides(self) -> float:
@@ -141,10 +147,16 @@ def _check_footfalls(footfalls: Footfalls, feet_x: Floats) -> None:
     seen = np.sort(fitting.mean(axis=0))
     if seen[1] < _MIN_POINT_SEEN or seen[1:].mean() < MIN_FEET_SEEN:
         raise UnusableWalk(f"The hooves could be followed in only {seen.mean():.0%} of frames.")
+    if _kind_of_gait(footfalls) is None:
+        raise UnusableWalk("The hooves do not fall in the four beats of a walk.")
+
+
+def _kind_of_gait(footfalls: Footfalls) -> Literal["walk", "trot"] | None:
     mid_stance = footfalls.landing + footfalls.stance / 2
     limb_phase = ((mid_stance[::2] - mid_stance[1::2] + 0.25) % 1 - 0.25).mean()
-    if not WALK_LIMB_PHASE[0] < limb_phase < WALK_LIMB_PHASE[1] or footfalls.stance.mean() < 0.45:
-        raise UnusableWalk("The hooves do not fall in the four beats of a walk. Film the horse walking, not trotting.")
+    if WALK_LIMB_PHASE[0] < limb_phase < WALK_LIMB_PHASE[1]:
+        return "walk" if footfalls.stance.mean() > _LEAST_WALK_STANCE else None
+    return "trot" if abs(limb_phase - 0.5) < 0.1 and footfalls.stance.mean() < _MOST_TROT_STANCE else None
 
 
 def _walk_in(points: Floats, framing: Framing, times: Floats, seen: np.ndarray, timed: bool) -> Walk:
@@ -179,7 +191,10 @@ def _walk_in(points: Floats, framing: Framing, times: Floats, seen: np.ndarray, 
 
 
 def find_walk(keypoints: Keypoints, times_s: Floats | None) -> Walk:
-    """The longest run of regular strides, at whatever tempo. `times_s` has each row's time, where known."""
+    """The longest run of regular strides, at whatever tempo, and a trot if there is no walk.
+
+    `times_s` has each row's time, where known. Raises `UnusableWalk`.
+    """
     times = keypoints.frames.astype(float) if times_s is None else times_s
     framing = frame_horse(_on_feet(keypoints.confident_points()))
     passes = find_passes(framing, times)
@@ -196,12 +211,14 @@ def find_walk(keypoints: Keypoints, times_s: Floats | None) -> Walk:
             refusals.append(refusal)
     if not walks:
         raise refusals[0]
-    return max(walks, key=lambda walk: walk.strides)
+    return max(walks, key=lambda walk: (not walk.is_trot, walk.strides))
 
 
 def clean_walk(keypoints: Keypoints, times_s: Floats | None) -> Walk:
     """A walk that the models can use: all four hooves tracked, at a walk's tempo."""
     walk = find_walk(keypoints, times_s)
+    if walk.is_trot:
+        raise UnusableWalk("The horse is trotting. Film it at the walk.")
     if not walk.tracked[HOOVES].all():
         lost = POINTS[HOOVES[int(walk.tracked[HOOVES].argmin())]]
         raise UnusableWalk(f"The {lost.replace('_', ' ')} could not be followed. Keep all four hooves in view.")

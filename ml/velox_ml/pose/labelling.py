@@ -14,7 +14,8 @@ from velox_ml.video.colour import Image
 _SIDE_ON = 0.95
 # As shares of the picture: a box this near an edge may be cut off, and a horse less tall is too small to mark.
 _EDGE, _SMALLEST = 0.008, 0.1
-_MARGIN = 0.14
+# Around the box, in box heights: beside and below it, and above, where a detector often cuts off the ears.
+_MARGIN, _HEADROOM = 0.12, 0.3
 _SKETCH_PX = (24, 12)
 # Only frames that differ by at least this much are worth marking twice, so a still picture is offered once.
 _SAME = 0.02
@@ -46,7 +47,7 @@ def consider(clip: int, number: int, image: Image, boxes: Sequence[Box]) -> Cand
     # Each row is levelled, so that the sketch shows where the legs are and not how the ground is lit.
     sketch = (grey - grey.mean(axis=1, keepdims=True)).ravel()
     margin = _MARGIN * box.height
-    left, top = max(box.left - margin, 0), max(box.top - margin, 0)
+    left, top = max(box.left - margin, 0), max(box.top - _HEADROOM * box.height, 0)
     right, bottom = min(box.right + margin, width), min(box.bottom + margin, height)
     view = (left / width, top / height, (right - left) / width, (bottom - top) / height)
     whole = bool(boxes) and _is_whole(box, width, height)

@@ -4,25 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from walkers import GAIT, filmed, hiding, jittered, posed
 
-from velox_assets.demo.walks_gait import Gait, joint_positions
 from velox_assets.readers.keypoints import read_keypoints
 from velox_ml.gait.images import angular_field, recurrence_plot
-from velox_ml.gait.tracks import TYPICAL_STRIDE_S, clean_walk
+from velox_ml.gait.tracks import TYPICAL_STRIDE_S, clean_walk, find_walk
 from velox_ml.pose.keypoints import Keypoints
 from velox_ml.pose.skeleton import HOOVES, POINTS, columns_of_points, mirrored_columns
 from velox_ml.video.features import UnusableWalk
-
-GAIT = Gait(stride_s=1.2, sweep=0.6, duty_factor=0.62, lift=0.08, nod=0.07, neck_rad=0.5, trunk=0.72)
-
-
-def filmed(fps=30, seconds=4.0, height_px=200, gait=GAIT):
-    """A horse that crosses a fixed camera from left to right."""
-    times_s = np.arange(int(seconds * fps)) / fps
-    joints = joint_positions(gait, times_s / gait.stride_s)
-    xy = np.stack(list(joints.values()), axis=1) * (height_px, -height_px) + (400, 900)
-    xy[..., 0] += gait.speed * height_px * times_s[:, None]
-    return Keypoints(tuple(joints), np.arange(len(times_s)), xy, np.ones(xy.shape[:2])), times_s
 
 
 def one_stride(keypoints, times_s):
@@ -77,12 +66,68 @@ def test_the_walk_is_found_after_a_long_stand():
     assert walk.stride_s == pytest.approx(GAIT.stride_s, rel=0.02)
 
 
+def test_legs_that_stay_swapped_for_a_stride_and_a_half_are_mended():
+    points, times_s = filmed(seconds=6)
+    swapped = dataclasses.replace(points, xy=points.xy.copy())
+    swapped.xy[60:114] = points.xy[60:114][:, mirrored_columns(points.names)]
+    assert one_stride(swapped, times_s) == pytest.approx(one_stride(points, times_s), abs=0.01)
+
+
+def test_a_hoof_stuck_at_the_edge_of_the_picture_is_not_believed():
+    points, times_s = filmed(seconds=6)
+    hoof = points.names.index("LeftFrontHoof")
+    stuck = dataclasses.replace(points, xy=points.xy.copy())
+    stuck.xy[140:, hoof] = points.xy[140, hoof]
+    assert clean_walk(stuck, times_s).poses_at(times_s) == pytest.approx(
+        clean_walk(points, times_s).poses_at(times_s), abs=0.08
+    )
+
+
+def test_phase_follows_a_horse_that_quickens():
+    times_s = np.arange(300) / 30
+    phase = times_s / 1.3 + 0.008 * times_s**2
+    walk = clean_walk(posed(phase), times_s)
+    assert walk.strides > 8
+    assert np.ptp(walk.phase_at(walk.times_s) - phase[walk.rows]) < 0.02
+
+
+def test_of_a_long_film_the_walk_is_taken_and_not_the_longer_stand_that_faces_the_other_way():
+    points = posed(np.concatenate([np.full(3000, 0.2), np.arange(150) / 36, np.full(600, 150 / 36)]))
+    points.xy[:3000, :, 0] = 2000 - points.xy[:3000, :, 0]
+    walk = clean_walk(jittered(points, 1, np.random.default_rng(0)), points.frames / 30)
+    assert walk.rows[[0, -1]] == pytest.approx([3000, 3150], abs=12)
+    assert walk.stride_s == pytest.approx(1.2, rel=0.02)
+
+
+def test_two_shots_are_not_joined_across_a_cut():
+    points = posed(np.concatenate([np.arange(130) / 36, 0.3 + np.arange(80) / 45]))
+    walk = clean_walk(points, points.frames / 30)
+    assert walk.rows[-1] < 131
+    assert walk.stride_s == pytest.approx(1.2, rel=0.01)
+
+
+TROT = filmed(
+    gait=dataclasses.replace(GAIT, stride_s=0.75, duty_factor=0.42), late={"LeftFront": 0.25, "RightFront": 0.25}
+)
+
+
+def test_a_trot_is_known_for_one():
+    trot = find_walk(*TROT)
+    assert trot.is_trot
+    assert trot.stride_s == pytest.approx(0.75, rel=0.01)
+    assert not find_walk(*filmed()).is_trot
+
+
 @pytest.mark.parametrize(
     ("walk", "reason"),
     [
         (filmed(seconds=0.9), "less than one stride"),
         (filmed(gait=dataclasses.replace(GAIT, sweep=0.0, lift=0.0)), "stride"),
         (filmed(gait=dataclasses.replace(GAIT, stride_s=2.6), seconds=8), "2.6 s is not a walk"),
+        (TROT, "trotting"),
+        (filmed(late={"LeftFront": 0.25, "RightFront": 0.25}), "four beats"),
+        ((hiding(filmed()[0], "LeftHindHoof"), filmed()[1]), "far hind hoof could not be followed"),
+        ((hiding(filmed()[0], "Hind"), filmed()[1]), "hooves could not be followed"),
     ],
 )
 def test_what_is_not_a_walk_says_why(walk, reason):
@@ -97,7 +142,7 @@ def test_hooves_that_jump_about_at_random_are_never_a_walk(seed, spread, unsure,
     points.xy[:, 4:] += rng.normal(0, 200 * spread, points.xy[:, 4:].shape) * (1, 0.1)
     points.likelihood[rng.random(points.likelihood.shape) < unsure] = 0
     with pytest.raises(UnusableWalk):
-        clean_walk(points, times_s if timed else None)
+        find_walk(points, times_s if timed else None)
 
 
 def test_the_recurrence_plot_repeats_one_stride_from_its_diagonal():

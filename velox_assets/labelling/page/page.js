@@ -163,7 +163,7 @@ function instructions(frame) {
   if (frame.left_out) return ["left out", "This frame will not be used. Press X to take it back."];
   if (asked >= 0) return [points[asked].title, points[asked].where];
   if (frame.teaches || unsaved.has(shown)) return ["frame done", "Drag any point that is out, then press Enter."];
-  return ["too few points", "Training needs the withers, the hip and two hooves of a side-on horse."];
+  return ["too few points", "Training needs over half of the points. Place more, or leave the frame out."];
 }
 
 function hintsLine(hints) {
