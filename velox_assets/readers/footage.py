@@ -117,13 +117,13 @@ def read_examples(footage: Sequence[Footage], frames: int) -> list[Example]:
         with naming_the_file(source):
             found = _examples(source, math.ceil((frames - len(examples)) / (len(spread) - done)))
         if not found:
-            say(f"{source.labels} is left out: no frame has the withers, the hip and two hooves marked.")
+            say(f"{source.labels} is left out: no frame has enough of a side-on horse marked.")
         elif examples and found[0].names != examples[0].names:
             raise VeloxError(f"{source.labels} has other points than the files before it. Use one skeleton.")
         examples += found
     if len(examples) < MIN_FRAMES:
         raise VeloxError(
-            f"Only {len(examples)} frames show a whole horse with its points, and training needs "
+            f"Only {len(examples)} frames show a horse with enough of its points, and training needs "
             f"{MIN_FRAMES}. Label more frames."
         )
     return examples

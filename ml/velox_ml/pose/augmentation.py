@@ -10,7 +10,12 @@ from velox_ml.pose.framing import crop_size, move_points
 from velox_ml.pose.keypoints import Floats
 from velox_ml.video.colour import Image
 
-X = dict(squeeze=0.1, bend=0.05, hue=0.3, invert=0.1, blur=0.3, cover=0.4, edge=0.15, ghost=0.3, rot=4, shade=0.2)
+# Standard deviations at full strength: of log ratios, and of the bend in withers heights.
+_SQUEEZE, _TINT, _SHADE, _BEND = 0.1, 0.3, 0.2, 0.05
+_TURN_DEGREES = 4
+# Shares of pictures at full strength, and the mean number of pieces that cover one.
+_INVERTED, _BLURRED, _GHOSTED, _CUT_OFF = 0.1, 0.3, 0.3, 0.15
+_COVERS = 0.8
 
 
 @dataclass(frozen=True)
@@ -25,14 +30,14 @@ def _reshaped(example: Example, height_px: int, strength: float, rng: np.random.
     size = crop_size(height_px)
     middle = np.array(example.image.shape[1::-1]) / 2
     zoom = height_px / MAX_HEIGHT_PX * np.exp(np.clip(rng.normal(0, 0.13), -0.35, 0.35))
-    matrix = np.asarray(cv2.getRotationMatrix2D(middle.tolist(), rng.normal(0, X["rot"]), zoom), dtype=float)
+    matrix = np.asarray(cv2.getRotationMatrix2D(middle.tolist(), rng.normal(0, _TURN_DEGREES), zoom), dtype=float)
     matrix[:, 2] -= middle
-    matrix[0] *= np.exp(rng.normal(0, X["squeeze"] * strength))
+    matrix[0] *= np.exp(rng.normal(0, _SQUEEZE * strength))
     matrix[:, 2] += np.divide(size, 2) + rng.uniform(-0.2, 0.2, 2) * height_px
     image = cv2.warpAffine(example.image, matrix, size, borderMode=cv2.BORDER_REPLICATE)
     straight = move_points(example.xy, matrix)
 
-    knots = rng.normal(0, X["bend"] * strength * height_px, (4, 6, 2)) * (1, 0.5)
+    knots = rng.normal(0, _BEND * strength * height_px, (4, 6, 2)) * (1, 0.5)
     field = cv2.resize(knots.astype(np.float32), size, interpolation=cv2.INTER_CUBIC)
     xy = straight
     for _ in range(5):  # the field says where a pixel came from, and a point needs where it went
@@ -48,20 +53,19 @@ def _reshaped(example: Example, height_px: int, strength: float, rng: np.random.
 def _relit(image: Image, strength: float, rng: np.random.Generator) -> Image:
     """Other coats, exposures and lenses."""
     grey = np.full((3, 3), 1 / 3)
-    tint = (np.eye(3) + rng.normal(0, X["hue"] * strength, (3, 3))) * np.exp(rng.normal(0, X["hue"] * strength))
+    tint = (np.eye(3) + rng.normal(0, _TINT * strength, (3, 3))) * np.exp(rng.normal(0, _TINT * strength))
     image = np.asarray(cv2.transform(image, grey + tint @ (np.eye(3) - grey)))
-    if X["shade"]:
-        shade = np.exp(rng.normal(0, X["shade"] * strength, (4, 5, 1)) + np.zeros(3)).astype(np.float32)
-        image = np.asarray(cv2.multiply(image, cv2.resize(shade, image.shape[1::-1]), dtype=cv2.CV_8U))
+    shade = np.exp(rng.normal(0, _SHADE * strength, (4, 5, 1)) + np.zeros(3)).astype(np.float32)
+    image = np.asarray(cv2.multiply(image, cv2.resize(shade, image.shape[1::-1]), dtype=cv2.CV_8U))
     gain = rng.uniform(0.75, 1.25) * rng.uniform(0.9, 1.1, 3)
     # A dark picture is brightened more readily than it is darkened, so that its horse stays in sight.
     middle = np.clip(np.median(image[::8, ::8]) / 255, 0.02, 0.98)
     gamma = np.log(np.clip(middle ** np.exp(rng.normal(-0.1, 0.35)), min(middle, 0.15), 0.8)) / np.log(middle)
     levels = (np.arange(256)[:, None] / 255) ** gamma * 255 * gain
-    if rng.random() < X["invert"] * strength:
+    if rng.random() < _INVERTED * strength:
         levels = 255 - levels  # most labelled horses are darker than their backdrop, and a grey is not
     image = np.asarray(cv2.LUT(image, np.clip(levels, 0, 255).astype(np.uint8)[None]))
-    if rng.random() < X["blur"] * strength:
+    if rng.random() < _BLURRED * strength:
         image = np.asarray(cv2.GaussianBlur(image, (5, 5), sigmaX=rng.uniform(0.3, 1.2), sigmaY=rng.uniform(0.3, 0.8)))
     return image
 
@@ -70,10 +74,10 @@ def _cluttered(image: Image, other: Image, strength: float, rng: np.random.Gener
     """With pieces of another picture in front, as a handler or a post would be, or showing faintly through."""
     height, width = image.shape[:2]
     other = np.asarray(cv2.resize(other[:: rng.choice((1, -1)), ::-1], (width, height)))
-    if rng.random() < X["ghost"] * strength:
+    if rng.random() < _GHOSTED * strength:
         share = rng.uniform(0.1, 0.4)
         image = np.asarray(cv2.addWeighted(image, 1 - share, other, share, 0))
-    for _ in range(rng.poisson(2 * X["cover"] * strength)):
+    for _ in range(rng.poisson(_COVERS * strength)):
         across, down = int(width * rng.uniform(0.04, 0.16)), int(height * rng.uniform(0.1, 0.5))
         (x, from_x), (y, from_y) = rng.integers(width - across, size=2), rng.integers(height - down, size=2)
         image[y : y + down, x : x + across] = other[from_y : from_y + down, from_x : from_x + across]
@@ -86,7 +90,7 @@ def vary(example: Example, other: Example, height_px: int, strength: float, rng:
     image = _relit(_cluttered(image, other.image, strength, rng), strength, rng)
     height, width = image.shape[:2]
     left, right = 0, width
-    if rng.random() < X["edge"]:
+    if rng.random() < _CUT_OFF:
         # A horse that enters or leaves the picture, whose edge is repeated beyond it.
         edge = int(width * rng.uniform(0.2, 0.5))
         left, right = (edge, width) if rng.random() < 0.5 else (0, width - edge)

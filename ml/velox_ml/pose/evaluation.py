@@ -6,7 +6,7 @@ import numpy as np
 
 from velox_ml.pose.examples import MIN_LABEL_LIKELIHOOD
 from velox_ml.pose.framing import frame_horse
-from velox_ml.pose.keypoints import MIN_LIKELIHOOD, Floats, Keypoints
+from velox_ml.pose.keypoints import Floats, Keypoints
 from velox_ml.pose.skeleton import HIP, WITHERS, columns_of_points
 
 # In body lengths, each twice withers to hip.
@@ -17,12 +17,10 @@ MATCH_DISTANCE = 0.05
 class PointErrors:
     errors: Floats
     """For each of the reference's confident points, in body lengths. Infinite where the model placed none."""
-    sure: np.ndarray
-    """Whether the model was confident of each."""
 
     @classmethod
     def pooled(cls, parts: "list[PointErrors]") -> "PointErrors":
-        return cls(np.concatenate([part.errors for part in parts]), np.concatenate([part.sure for part in parts]))
+        return cls(np.concatenate([part.errors for part in parts]))
 
     @property
     def count(self) -> int:
@@ -52,7 +50,7 @@ def point_errors(placed: Keypoints, reference: Keypoints) -> PointErrors:
     points = reference.confident_points()
     body_px = 2 * np.linalg.norm(points[:, WITHERS] - points[:, HIP], axis=1)
     if not np.isfinite(body_px).any():
-        return PointErrors(np.empty(0), np.empty(0, bool))
+        return PointErrors(np.empty(0))
     body_px = np.where(np.isfinite(body_px), body_px, np.nanmedian(body_px))
     facing = frame_horse(points).facing
     facing = np.where(np.isnan(facing), np.nansum(facing), facing)
@@ -62,6 +60,5 @@ def point_errors(placed: Keypoints, reference: Keypoints) -> PointErrors:
         ours, theirs = _paired_columns(placed, reference, facing_right)
         judged = reference.likelihood[rows, theirs] >= MIN_LABEL_LIKELIHOOD
         errors = np.linalg.norm(placed.xy[rows, ours] - reference.xy[rows, theirs], axis=2) / body_px[rows]
-        sure = placed.likelihood[rows, ours] >= MIN_LIKELIHOOD
-        parts.append(PointErrors(np.where(np.isnan(errors), np.inf, errors)[judged], sure[judged]))
+        parts.append(PointErrors(np.where(np.isnan(errors), np.inf, errors)[judged]))
     return PointErrors.pooled(parts)

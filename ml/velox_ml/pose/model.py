@@ -14,7 +14,7 @@ SUPERANIMAL = "superanimal-quadruped"
 class TrainingBudget:
     frames: int = 600
     """How many labelled frames are drawn from the footage, at most."""
-    epochs: int = 24
+    epochs: int = 16
     """Passes over `frames` pictures. With fewer labelled frames, each is seen more often."""
 
 

@@ -32,6 +32,8 @@ _CURE = "train a model on footage like this: `velox pose label`."
 # it is sure of are often on the wrong leg, or the handler's.
 MIN_LEGS_PLACED = 0.7
 _MAX_STRETCHES = 12
+# The smallest horse that is searched for has detail to spare at this size, and 4K frames are large to hold.
+_DETAIL_PIXELS = 2048 * 1152
 
 
 @dataclass(frozen=True)
@@ -139,7 +141,7 @@ def _in_steps(frames: Iterator[Frame]) -> Generator[list[Frame], None, None]:
     """A few frames at a time, with the next few decoded meanwhile."""
 
     def take() -> list[Frame]:
-        return list(itertools.islice(frames, STEP_FRAMES))
+        return [frame.reduced(_DETAIL_PIXELS) for frame in itertools.islice(frames, STEP_FRAMES)]
 
     with ThreadPoolExecutor(1) as decoder:
         step = take()

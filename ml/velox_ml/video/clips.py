@@ -23,7 +23,6 @@ from velox_ml.video.container import (
     read_packets,
     slowdown,
 )
-from velox_ml.video.encoding import encode_clip  # noqa: F401
 from velox_ml.video.frames import REDUCED_PIXELS, Frame, Matrix, Pyramid, scaling
 from velox_ml.video.runtime import usable_cores
 
@@ -78,9 +77,8 @@ class Video:
 
     def __init__(self, source: IO[bytes], container: InputContainer, fps: float | None) -> None:
         self._source, self._container = source, container
-        self._stream = stream = container.streams.video[0] if container.streams.video else None
         self._packets = packets = read_packets(container)
-        assert stream is not None
+        self._stream = stream = container.streams.video[0]
         self._squeeze = float(stream.sample_aspect_ratio or 1)
         self._turn: Matrix | None = None
         self._kept: dict[int, Frame] = {}
@@ -113,10 +111,10 @@ class Video:
 
     def at_rate(self, fps: float) -> Numbers:
         """The frames that come nearest to an even rate, or all where the video is slower."""
-        ticks = np.rint(self.times_s * fps)
-        nearest_first = np.argsort(np.abs(self.times_s * fps - ticks), kind="stable")
         if self.fps < 1.2 * fps:
             return np.arange(len(self.times_s))
+        ticks = np.rint(self.times_s * fps)
+        nearest_first = np.argsort(np.abs(self.times_s * fps - ticks), kind="stable")
         return np.sort(nearest_first[np.unique(ticks[nearest_first], return_index=True)[1]])
 
     def spread(self, count: int) -> Numbers:
@@ -174,7 +172,6 @@ class Video:
                     yield numbers.pop(decoded.pts), decoded
 
     def _decode_from(self, key: int, stamps: set[int]) -> Iterator[av.VideoFrame]:
-        assert self._stream is not None
         codec = self._stream.codec_context
         self._container.seek(key, stream=self._stream)
         for packet in self._container.demux(self._stream):
@@ -231,8 +228,3 @@ def open_video(source: Path | IO[bytes], fps: float | None = None) -> Iterator[V
         with decoding_errors():
             video = Video(stream, stack.enter_context(open_container(stream)), fps)
         yield video
-
-
-def decode_clip(source: IO[bytes], fps: float | None = None) -> Clip:
-    with open_video(source, fps) as video:
-        return video.clip(video.at_rate(WORKING_FPS))

@@ -80,12 +80,12 @@ class Frame:
         zoom = min(self.zoom, (longest_px or np.inf) / max(self.size))
         return self.warp(scaling(zoom, zoom), (max(round(self.size[0] * zoom), 1), max(round(self.size[1] * zoom), 1)))
 
-    def reduced(self) -> "Frame":
+    def reduced(self, pixels: int = REDUCED_PIXELS) -> "Frame":
         """The frame halved until it is small enough to keep many of."""
         planes, zoom = self.planes, self.zoom
-        while self.size[0] * self.size[1] * zoom**2 > REDUCED_PIXELS:
+        while self.size[0] * self.size[1] * zoom**2 > pixels:
             planes, zoom = [plane.half for plane in planes], zoom / 2
-        return replace(self, planes=[Pyramid(plane.pixels, plane.placement) for plane in planes], zoom=zoom)
+        return replace(self, planes=planes, zoom=zoom)
 
     def glance(self) -> NDArray[np.float32]:
         """A few hundred brightnesses, in levels of 255: enough to tell whether the picture has changed."""
