@@ -70,13 +70,13 @@ def test_a_file_that_fails_its_suite_changes_nothing(rated, tmp_path):
 def test_a_failed_dbt_test_leaves_the_published_labels_as_they_were(rated):
     before, db = rated.table("ratings"), rated.home.db
     db.execute("update build.horse_ratings set rating = -rating")
-    (rated.folder / "velox.toml").write_text("[labels]\nelite_rating = 4.7\n")
+    (rated.folder / "velox.toml").write_text("[labels]\naging_days = 4000\n")
     assert "ratings_are_finite_and_not_negative" in rated("update", status=1).stderr
     assert rated.table("ratings") == before
 
     db.execute("update build.horse_ratings set rating = -rating")
     rated("update")
-    assert min(row["rating"] for row in rated.table("ratings") if row["label"] == "elite") >= 4.7
+    assert {row["birth_year"] for row in rated.table("ratings") if row["label"]} < {row["birth_year"] for row in before}
 
 
 def test_an_earlier_date_uses_only_earlier_races_and_trains_nothing(rated):

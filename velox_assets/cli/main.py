@@ -41,6 +41,8 @@ class LazyGroup(click.Group):
         "rejects": "records:rejects",
         "update": "update:update",
         "shortlist": "shortlist:shortlist",
+        "report": "report:report",
+        "review": "report:review",
         "check": "check:check",
         "gait": "gait:gait",
         "lots": "ratings:lots",

@@ -44,6 +44,7 @@ def model_card(record: Review, predictor: str, target: str, *, elite: int, provi
         *map(row, record.confusion),
     ]
     within = "sales" if predictor == PEDIGREE else "sale days"
+    shown = {title.format(within): figure(name, form) for name, (title, form) in _MEASURES.items()}
     lines = [
         *([f"**{SIMULATED}**", ""] if simulated else []),
         f"The {predictor} predictor gives a young horse's chance of {target}. "
@@ -51,11 +52,7 @@ def model_card(record: Review, predictor: str, target: str, *, elite: int, provi
         f"Tested on {record.tested_on}: {figure('tested_horses', '.0f')} horses, "
         f"{figure('tested_elite', '.0f')} of them {record.sought}.",
         "",
-        *(
-            f"- {title.format(within)}: {shown}"
-            for name, (title, form) in _MEASURES.items()
-            if (shown := figure(name, form))
-        ),
+        *(f"- {title}: {value}" for title, value in shown.items() if value),
         "",
         *(table if record.confusion else ["There were too few horses to judge its base models."]),
         "",

@@ -18,6 +18,7 @@ _INPUTS = {
 # The archive's own elite rate is mixed with so many horses at the usual one.
 _USUAL_HORSES, _USUAL_RATES = 100, {DISTANCE: 0.5}
 _USUAL_ELITE_RATE = 0.06
+_NO_LOTS = "Import a catalogue and run `velox update`: nothing is trained until there are lots to score."
 
 
 class Need(NamedTuple):
@@ -52,8 +53,14 @@ def why_no_champion(home: Home) -> str:
         return "Import results, past sales and their media, then run `velox update`."
     if not home.db.value("select exists (select from published.ratings where label is not null)"):
         return "No horse has a label yet. Import whole seasons of results; `velox countries` shows their coverage."
+    if not _has_lots(home):
+        return _NO_LOTS
     lines = (f"  {need.predictor}: {need.advice}" for need in needs(home) if need.predictor not in (OVERALL, DISTANCE))
     return "\n".join(["Each predictor needs more:", *lines])
+
+
+def _has_lots(home: Home) -> bool:
+    return bool(home.db.value("select exists (select from records.lots)"))
 
 
 def _lack(home: Home, name: str, labelled: int, elite: int) -> tuple[int | None, str]:
@@ -62,11 +69,13 @@ def _lack(home: Home, name: str, labelled: int, elite: int) -> tuple[int | None,
     refusal = f"The gate refused version {latest.version}. {latest.verdict}" if refused else ""
     if champion_of(home.db, name) and not refused:
         return 0, "Its champion was trained on features that Velox no longer makes. Run `velox update`."
+    if not _has_lots(home):
+        return None, _NO_LOTS
     if name == OVERALL:
         return None, refusal or "It needs two parts to join: media predictors with a champion, or one and pedigrees."
     wanted = max(rules.gate_min_elite, math.ceil(latest.settled_elite * (1 + rules.retry_growth)) if refused else 0)
     if elite >= wanted:
-        return 0, refusal or "It has enough horses. Import a catalogue if there is none, and run `velox update`."
+        return 0, refusal or "It has enough horses. Run `velox update`."
     rate = (elite + _USUAL_HORSES * _USUAL_RATES.get(name, _USUAL_ELITE_RATE)) / (labelled + _USUAL_HORSES)
     more = math.ceil((wanted - elite) / rate)
     sought = "stayers" if name == DISTANCE else "elite"
