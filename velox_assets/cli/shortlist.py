@@ -21,7 +21,7 @@ _SEXES = {"colt": "male", "male": "male", "c": "male", "filly": "female", "femal
 @click.option("--top", type=click.IntRange(min=1), help="Only the best N lots.")
 @click.option("--sex", type=click.Choice(list(_SEXES), case_sensitive=False), help="Only colts, or only fillies.")
 @click.option("--distance", type=click.Choice(DISTANCE_CATEGORIES, case_sensitive=False), help="Only one category.")
-@click.option("--max-price", type=click.FloatRange(min=0), help="Leave out lots that have sold for more.")
+@click.option("--max-price", type=click.FloatRange(min=0), help="Leave out lots that sold for more, or are expected to.")
 @click.option("--as-of", type=DATE, help="Show what Velox said by the end of that day.")
 @format_option
 def shortlist(

@@ -4,9 +4,12 @@ import datetime as dt
 from dataclasses import dataclass
 from typing import Any
 
+from velox_assets.storage.database import Database
 from velox_assets.storage.home import Home
 from velox_assets.storage.needs import why_no_champion
+from velox_assets.storage.prices import FEWEST_PRICES, last_estimate
 from velox_assets.storage.publishing import is_current
+from velox_assets.storage.sale_day import LOTS_THEN, end_of
 from velox_assets.storage.sales import require_sale
 from velox_assets.storage.scores import last_scoring, scoring_due
 from velox_assets.storage.versions import EXTRACTORS, can_be_fed, leading_champion, moved_aliases, version_of
@@ -15,7 +18,7 @@ from velox_ml.models.predictors import DISTANCE, MEDIA
 COLUMNS = "rank hip sire dam sex probability low high lift distance_category missing model_version".split()  # noqa: SIM905
 
 _LOTS_NOW = """
-select lots.hip, lots.sire, lots.dam, lots.sex, probability, low, high, price, distance_category,
+select lots.hip, lots.sire, lots.dam, lots.sex, probability, low, high, distance_category,
     coalesce(missing, array_to_string(array(
         select medium from unnest(%(media)s) with ordinality as media (medium, place)
         where medium <> all(coalesce(held, '{}')) order by place
@@ -27,10 +30,9 @@ left join (
 ) as takes on takes.hip = lots.hip
 where sale = %(sale)s and status is distinct from 'out'
 """
-_LOTS_THEN = """
-select scores.hip, scores.sire, scores.dam, scores.sex, probability, low, high, price, distance_category, missing
-from models.scores left join records.lots on (lots.sale, lots.hip) = (%(sale)s, scores.hip)
-where scoring_id = %(scoring)s
+_LOTS_SCORED = """
+select hip, sire, dam, sex, probability, low, high, distance_category, missing
+from models.scores where scoring_id = %(scoring)s
 """
 _RANKED = r"""
 select rank, hip, sire, dam, sex, probability, low, high, probability / %(base_rate)s as lift, distance_category,
@@ -42,7 +44,9 @@ from (
     from ({lots}) as lots
     window in_order as (order by probability desc nulls last, substring(hip from '\d+')::numeric, hip)
 ) as ranked
-where (%(sex)s is null or sex = %(sex)s) and (price > %(max_price)s) is not true
+left join (select hip, price from ({then}) as lots) as paid using (hip)
+left join (select hip, expected from models.expected_prices where estimate_id = %(estimate)s) as pages using (hip)
+where (%(sex)s is null or sex = %(sex)s) and (coalesce(price, expected) > %(max_price)s) is not true
     and (%(distance)s is null or distance_category = %(distance)s)
 order by place limit %(top)s
 """
@@ -65,9 +69,9 @@ def read_shortlist(
     max_price: float | None = None,
     as_of: dt.date | None = None,
 ) -> Shortlist:
-    """Ranks are places in the whole sale, whatever is filtered out. A lot with no price passes `max_price`."""
+    """Ranks are places in the whole sale, whatever is filtered out. `max_price` goes by the expected price until sold."""
     require_sale(home.db, sale)
-    scoring = last_scoring(home.db, sale, as_of)
+    scoring, estimate = last_scoring(home.db, sale, as_of), last_estimate(home.db, sale, end_of(as_of))
     parameters = {
         "sale": sale,
         "top": top,
@@ -75,14 +79,27 @@ def read_shortlist(
         "distance": distance,
         "media": list(MEDIA),
         "max_price": max_price,
+        "estimate": estimate and estimate.estimate_id,
+        "cutoff": end_of(as_of),
         "scoring": scoring and scoring.scoring_id,
         "version": scoring and scoring.version,
         "base_rate": scoring.base_rate if scoring else 1.0,
     }
-    rows = home.db.rows(_RANKED.format(lots=_LOTS_THEN if as_of and scoring else _LOTS_NOW), parameters)
-    if as_of and not scoring:
-        return Shortlist(rows, [f"No lot has a probability: Velox had not scored this sale by {as_of}."])
+    rows = home.db.rows(
+        _RANKED.format(lots=_LOTS_SCORED if as_of and scoring else _LOTS_NOW, then=LOTS_THEN), parameters
+    )
     notes = _scoring_notes(home, scoring) if scoring and scoring.predictor != DISTANCE else []
+    if max_price is not None:
+        notes.append(
+            price_note(estimate)
+            + (
+                " --max-price goes by them until a lot is sold."
+                if estimate
+                else " So --max-price leaves out only lots that have sold for more."
+            )
+        )
+    if as_of and not scoring:
+        return Shortlist(rows, [f"No lot has a probability: Velox had not scored this sale by {as_of}.", *notes])
     if distance and not (scoring and DISTANCE in scoring.versions):
         notes.append("No lot has a distance, because that predictor has no champion. See `velox models needs`.")
     return Shortlist(
@@ -91,18 +108,39 @@ def read_shortlist(
     )
 
 
+def price_note(estimate: Any) -> str:
+    """Where a sale's expected prices come from, or why it has none."""
+    if estimate is None:
+        return (
+            f"There are no expected prices: they need {FEWEST_PRICES} prices from an earlier sale in the same currency. "
+            "Import that sale's results with `velox import catalogue`, and run `velox update`."
+        )
+    note = f"Expected prices come from {estimate.prices:,} lots sold at {', '.join(estimate.sources)}."
+    if estimate.familiar:
+        return note
+    return f"{note} None of that is an earlier edition of this sale's sessions, so their level is a guess."
+
+
+def learned_from(db: Database, model: Any, sale: str) -> bool:
+    """Whether any of a sale's horses was in a version's training table."""
+    return bool(
+        db.value(
+            """select exists (
+                   select from models.training_snapshots join published.lot_outcomes using (horse_id)
+                   where predictor = %s and sale = %s and month = date_trunc('month', %s)
+               )""",
+            [model.predictor, sale, model.as_of],
+        )
+    )
+
+
 def _scoring_notes(home: Home, scoring: Any) -> list[str]:
     model = version_of(home.db, scoring.predictor, scoring.version)
-    facts = home.db.rows(
-        """select exists (
-                   select from models.training_snapshots join published.lot_outcomes using (horse_id)
-                   where predictor = %(predictor)s and sale = %(sale)s and month = date_trunc('month', %(as_of)s)
-               ) as learned_here,
-               (select count(distinct hip) from models.scores join records.takes_in_use using (hip)
-                where scoring_id = %(scoring_id)s and sale = %(sale)s and medium = any(string_to_array(missing, ' '))
-               ) as unused""",
-        scoring._asdict() | {"as_of": model.as_of},
-    )[0]
+    unused = home.db.value(
+        """select count(distinct hip) from models.scores join records.takes_in_use using (hip)
+           where scoring_id = %s and sale = %s and medium = any(string_to_array(missing, ' '))""",
+        [scoring.scoring_id, scoring.sale],
+    )
     title = f"{model.predictor} version {model.version}"
     notes = [
         f"Scored by {title}. Lift is against a base rate of {scoring.base_rate:.1%} of lots, unraced ones included."
@@ -113,15 +151,15 @@ def _scoring_notes(home: Home, scoring: Any) -> list[str]:
         notes.append(f"The gate did not pass {title}: it was promoted by hand.")
     if model.provisional:
         notes.append(f"That version is provisional: it learned from {model.elite} elite horses.")
-    if facts.learned_here:
+    if learned_from(home.db, model, scoring.sale):
         notes.append("The model learned from this sale's own horses, so these figures are hindsight.")
     if model.target != home.settings.labels.target:
         notes.append(f"These are chances of {model.target}: no model has passed the gate under your new rules.")
     if scoring.drift:
         notes.append(f"This sale differs from training, so trust its scores less. {scoring.drift}")
-    if facts.unused:
+    if unused:
         notes.append(
-            f"{facts.unused} lots have media that count as missing. They cannot be used (`velox walks`, `photos` and "
+            f"{unused} lots have media that count as missing. They cannot be used (`velox walks`, `photos` and "
             "`scans` say why), or are unlike any in training, in setting, subject or age."
         )
     return notes

@@ -18,6 +18,7 @@ from velox_ml.models.bundle import Assessment, Bundle
 from velox_ml.models.predictors import DISTANCE, MEDIA
 from velox_ml.models.takes import Takes
 from velox_ml.ratings.rules import DISTANCE_CATEGORIES
+from velox_ml.value.likeness import looks_of
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,12 @@ def score_sale(home: Home, sale: str, bundles: Mapping[str, Bundle], lead: str) 
     def takes_of(medium: str, pose_model: str | None) -> Takes:
         return load_takes(home, medium, pose_model, [lot.takes.get(medium, []) for lot in lots])
 
-    def assess(bundle: Bundle) -> Assessment:
+    def takes_for(bundle: Bundle) -> dict[str, Takes]:
         # A champion that learned from keypoint files alone has no pose model of its own.
         pose_model = bundle.pose_model or in_use
-        return bundle.assess({each: takes_of(each, pose_model if each == "walk" else None) for each in bundle.media})
+        return {each: takes_of(each, pose_model if each == "walk" else None) for each in bundle.media}
 
-    assessed = {name: assess(bundle) for name, bundle in bundles.items()}
+    assessed = {name: bundle.assess(takes_for(bundle)) for name, bundle in bundles.items()}
     answers = {name: bundles[name].answers(each.scores) for name, each in assessed.items()}
     categories = answers.pop(DISTANCE, np.full(len(lots), np.nan))
     leader, calibration = bundles[lead], bundles[lead].calibration
@@ -52,7 +53,8 @@ def score_sale(home: Home, sale: str, bundles: Mapping[str, Bundle], lead: str) 
     def has(row: int, medium: str) -> bool:
         return not np.isnan(readings[medium].scores[row]) if medium in readings else medium in lots[row].usable
 
-    details = _details(leader, lead, assessed, answers) if lots else []
+    looks = {name: looks_of(part, takes_for(leader)[part.medium]) for name, part in leader.parts.items()}
+    details = _details(leader, lead, assessed, answers, looks) if lots else []
     scores = [
         Score(
             lot.hip,
@@ -72,9 +74,13 @@ def score_sale(home: Home, sale: str, bundles: Mapping[str, Bundle], lead: str) 
 
 
 def _details(
-    leader: Bundle, lead: str, assessed: Mapping[str, Assessment], chances: Mapping[str, np.ndarray]
+    leader: Bundle,
+    lead: str,
+    assessed: Mapping[str, Assessment],
+    chances: Mapping[str, np.ndarray],
+    looks: Mapping[str, np.ndarray],
 ) -> list[dict[str, Any]]:
-    """For each lot: every champion's probability and cluster, and the leader's parts and base models."""
+    """For each lot: every champion's probability and cluster, and the leader's parts, base models and looks."""
     readings, pushes = assessed[lead].readings, leader.pushes(assessed[lead])
     clusters = {name: own.readings[name].cluster for name, own in assessed.items() if name in own.readings}
 
@@ -90,6 +96,7 @@ def _details(
                     "score": round(float(reading.scores[row]), 3),
                     "push": round(float(pushes[name][row]), 3),
                     "base": {view: round(logit, 3) for view, logit in known(reading.logits, row).items()},
+                    "looks": np.nan_to_num(looks[name][row]).round(2).tolist(),
                 }
                 for name, reading in readings.items()
                 if not math.isnan(reading.scores[row])

@@ -1,0 +1,1 @@
+"""What a lot should cost, and which lots look cheap for their chance."""

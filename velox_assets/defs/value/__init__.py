@@ -1,0 +1,1 @@
+"""What each lot is expected to fetch."""

@@ -1,0 +1,99 @@
+"""What was known of a sale's lots at a moment, and what earlier lots became."""
+
+import datetime as dt
+from typing import Any
+
+from velox_assets.storage.database import Database
+
+_LOT = "hip, horse, sex, birth_year, foaled, sire, dam, status, price, currency, session, consignor"
+LOTS_THEN = f"""
+select {_LOT} from records.lots where sale = %(sale)s and loaded_at <= %(cutoff)s
+union all
+select {_LOT} from records.replaced_lots where sale = %(sale)s and loaded_at <= %(cutoff)s and %(cutoff)s < replaced_at
+"""
+
+# A lot whose crop is settled, and that has either its label or too few starts for one.
+KNOWN_OUTCOME = "coalesce(not made_starts or elite is not null and settled, false)"
+
+
+def end_of(day: dt.date | None) -> dt.datetime | str:
+    """The last moment of a day by this machine's clock, or with no day, the end of time."""
+    return dt.datetime.combine(day, dt.time.max).astimezone() if day else "infinity"
+
+
+def sale_of(db: Database, sale: str) -> Any:
+    return db.rows("select * from records.sales where sale = %s", [sale])[0]
+
+
+def lots_then(db: Database, sale: str, as_of: dt.date | None) -> dict[str, Any]:
+    """By hip, withdrawn ones too."""
+    return {row.hip: row for row in db.rows(LOTS_THEN, {"sale": sale, "cutoff": end_of(as_of)})}
+
+
+def takes_then(db: Database, sale: str, as_of: dt.date | None = None) -> list[Any]:
+    """The sale's takes, the newest of each lot first. `retake` says why one must be taken again, if it must.
+
+    A walk that was filmed well, and that only lacks a pose model to follow it, needs no retake.
+    """
+    return db.rows(
+        r"""select takes.*, verdicts.picture, measures, verdicts.walk_id is not null as checked,
+                video_sha256, keypoints_sha256, walks.stated_fps,
+                case when takes.usable then null
+                    when verdicts.walk_id is not null then verdicts.retake
+                    when takes.key is not null then takes.reason
+                end as retake
+            from records.takes_in_use as takes
+            join (
+                select hip, sha256, min(loaded_at) as loaded_at from records.media_files
+                where sale = %(sale)s group by hip, sha256
+            ) as files using (hip, sha256)
+            left join records.take_features using (take_id)
+            left join records.walks on walks.walk_id = take_id
+            left join records.walk_verdicts as verdicts on verdicts.walk_id = take_id
+            where takes.sale = %(sale)s and loaded_at <= %(cutoff)s
+            order by substring(takes.hip from '\d+')::numeric, takes.hip, loaded_at desc, takes.file, take_id""",
+        {"sale": sale, "cutoff": end_of(as_of)},
+    )
+
+
+def details_of(db: Database, scoring: Any) -> dict[str, Any]:
+    """By hip, what each part made of the lot."""
+    found = "select hip, details from models.scores where scoring_id = %s and details is not null"
+    return dict(db.rows(found, [scoring.scoring_id])) if scoring else {}
+
+
+def expected_of(db: Database, estimate: Any) -> dict[str, Any]:
+    rows = db.rows("select * from models.expected_prices where estimate_id = %s", [estimate and estimate.estimate_id])
+    return {row.hip: row for row in rows}
+
+
+def families(db: Database, sale: str) -> dict[str, Any]:
+    """By hip, the sire's and dam's records as of sale day."""
+    if not db.exists("published.pedigrees"):
+        return {}
+    return {row.hip: row for row in db.rows("select * from published.pedigrees where sale = %s", [sale])}
+
+
+def past_horses(db: Database, scoring: Any, born_by: int | None) -> list[Any]:
+    """Lots of earlier sales whose careers are known, with their looks under the same version. None is in this sale."""
+    if not db.exists("published.lot_outcomes"):
+        return []
+    return db.rows(
+        f"""with earlier as (
+                select distinct on (sale) sale, scoring_id from models.scorings join records.sales using (sale)
+                where (predictor, version) = (%(predictor)s, %(version)s)
+                    and date < (select date from records.sales where sale = %(sale)s)
+                order by sale, scoring_id desc
+            )
+            select distinct on (horse_id) sale, hip, ratings.horse, scores.sire, lots.price, lots.currency, starts,
+                rating, made_starts, elite,
+                (select jsonb_object_agg(key, value -> 'looks') from jsonb_each(details -> 'parts')) as looks
+            from earlier join models.scores using (scoring_id)
+            join published.lot_outcomes as outcomes using (sale, hip) join records.lots using (sale, hip)
+            left join published.ratings using (horse_id)
+            where {KNOWN_OUTCOME} and probability is not null and details is not null
+                and outcomes.birth_year <= coalesce(%(born_by)s, outcomes.birth_year)
+                and horse_id not in (select horse_id from published.lot_outcomes where sale = %(sale)s)
+            order by horse_id, sale_date""",
+        scoring._asdict() | {"born_by": born_by},
+    )
