@@ -1,5 +1,4 @@
 import datetime as dt
-import io
 import os
 import shutil
 import sys
@@ -12,7 +11,8 @@ import pytest
 from velox_assets.defs.media import extractor
 from velox_assets.demo.walks import write_walk
 from velox_assets.storage.media import due_extractions, load_walk_features
-from velox_ml.video.clips import decode_clip, encode_clip
+from velox_ml.video.clips import open_video
+from velox_ml.video.encoding import encode_clip
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +28,11 @@ def velox(new_velox, tmp_path_factory):
 def walk(path, seed, keypoints="tracked"):
     write_walk(path, trace=0.0, backdrop=seed, seed=seed, keypoints=keypoints)
     return path
+
+
+def images_of(path):
+    with open_video(path) as video:
+        return video.clip(range(len(video.times_s))).images
 
 
 def take_in(velox, *arguments, status=0):
@@ -63,8 +68,7 @@ def test_walks_get_their_views_and_a_second_import_changes_nothing(velox, tmp_pa
 
     velox("walks", "autumn", "--out", tmp_path / "out")
     pictures = [cv2.imread(path) for path in (tmp_path / "out").glob("hip_1_*.png")]
-    with next((tmp_path / "out").glob("hip_1_*.mp4")).open("rb") as stream:
-        frames = decode_clip(stream).images
+    frames = images_of(next((tmp_path / "out").glob("hip_1_*.mp4")))
     assert len(pictures) == 2
     assert min(image.std() for image in [*pictures, *frames]) > 15
 
@@ -122,7 +126,7 @@ def test_a_corrected_manifest_moves_a_walk_without_extracting_it_again(velox, tm
         assert [(row["hip"], row["taken"], row["usable"]) for row in walks_of(velox, 30, 31)] == [
             (str(hip), dt.date(2024, 9, 1).isoformat(), True)
         ]
-        monkeypatch.setattr(extractor, "decode_clip", lambda *_: pytest.fail("decoded again"))
+        monkeypatch.setattr(extractor, "open_video", lambda *_: pytest.fail("decoded again"))
 
 
 def test_a_broken_run_resumes_with_the_walks_that_are_left(velox, tmp_path, monkeypatch):
@@ -195,7 +199,7 @@ def test_a_video_tagged_long_after_the_sale_is_pointed_out(velox, tmp_path):
 
 def test_an_enlarged_video_is_not_used_with_the_small_ones_keypoints(velox, tmp_path):
     video = walk(tmp_path / "80.mp4", 80)
-    images = decode_clip(io.BytesIO(video.read_bytes())).images
+    images = images_of(video)
     video.write_bytes(encode_clip([cv2.resize(image, None, fx=2, fy=2) for image in images], 12))
     take_in(velox, tmp_path)
     assert "do not lie on the horse" in walks_of(velox, 80)[0]["reason"]

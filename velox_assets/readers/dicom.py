@@ -14,6 +14,7 @@ import pydicom
 from numpy.typing import NDArray
 from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels
 
+from velox_assets.readers.media_kinds import UnreadableMedia
 from velox_ml.cardio.cine import WORKING_PX, Cine, frames_to_read
 from velox_ml.video.clips import VideoFacts
 from velox_ml.video.colour import Image
@@ -34,20 +35,16 @@ _PALETTE = tuple(
 logging.getLogger("pydicom").disabled = True
 
 
-class UnreadableDicom(ValueError):
-    """The message gives the cause and the cure, without the file's name."""
-
-
 @contextmanager
 def _header(path: Path) -> Iterator[Any]:
     try:
         with warnings.catch_warnings(action="ignore"):
             tags = [*_TIMING, *_SHAPE, *_DATES, *_PALETTE]
             yield pydicom.dcmread(path, stop_before_pixels=True, specific_tags=tags)
-    except UnreadableDicom:
+    except UnreadableMedia:
         raise
     except Exception:  # pydicom and its decoders raise a dozen unrelated kinds for a damaged file
-        raise UnreadableDicom("It is not a DICOM scan, or it is cut off or damaged. Export it again.") from None
+        raise UnreadableMedia("It is not a DICOM scan, or it is cut off or damaged. Export it again.") from None
 
 
 def _can_decode(header: Any) -> bool:
@@ -61,20 +58,20 @@ def _times_s(header: Any, fps: float | None) -> NDArray[np.float64]:
     """Each frame's time, once the header is known to be that of a moving scan within the limits."""
     frames = int(header.get("NumberOfFrames") or 1)
     if frames < 2:
-        raise UnreadableDicom("It holds a still picture, or none. Export the cine loop.")
+        raise UnreadableMedia("It holds a still picture, or none. Export the cine loop.")
     if frames > MAX_DICOM_FRAMES or max(header.Rows, header.Columns) > MAX_DICOM_SIDE_PX:
-        raise UnreadableDicom(
+        raise UnreadableMedia(
             f"It is over {MAX_DICOM_FRAMES:,} frames or {MAX_DICOM_SIDE_PX} pixels a side. Export a few beats."
         )
     if not _can_decode(header):
-        raise UnreadableDicom("Its compression is not supported. Export it uncompressed, as baseline JPEG or as MP4.")
+        raise UnreadableMedia("Its compression is not supported. Export it uncompressed, as baseline JPEG or as MP4.")
     steps_ms = np.array(header.get("FrameTimeVector") or [], float, ndmin=1)
     if not fps and len(steps_ms) == frames and (steps_ms[1:] > 0).all():
         return (np.cumsum(steps_ms) - steps_ms[0]) / 1000
     step_ms = float(header.get("FrameTime") or 0)
     rate = fps or (1000 / step_ms if step_ms else header.get("CineRate") or header.get("RecommendedDisplayFrameRate"))
     if not rate or not 0 < rate < np.inf:
-        raise UnreadableDicom("It does not give its frame rate. Give that with --kind cardio --fps.")
+        raise UnreadableMedia("It does not give its frame rate. Give that with --kind cardio --fps.")
     return np.arange(frames) / float(rate)
 
 

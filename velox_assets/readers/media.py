@@ -10,20 +10,19 @@ from typing import Literal
 
 import numpy as np
 
-from velox_assets.readers.dicom import UnreadableDicom, probe_dicom, read_dicom
 from velox_assets.readers.keypoints import (
     KEYPOINT_SUFFIXES,
     MAX_KEYPOINT_BYTES,
     UnreadableKeypoints,
     read_keypoints,
 )
-from velox_assets.readers.manifest import Entry, Manifest
-from velox_assets.readers.media_kinds import NOUNS
-from velox_assets.readers.media_names import DICOM_SUFFIXES, PICTURE_SUFFIXES, VIDEO_SUFFIXES, UnknownHip, find_hip
-from velox_assets.readers.pictures import UnreadablePicture, probe_picture
+from velox_assets.readers.media_kinds import NOUNS, UnreadableMedia
+from velox_assets.readers.media_names import DICOM_SUFFIXES, PICTURE_SUFFIXES, VIDEO_SUFFIXES
+from velox_assets.readers.pictures import probe_picture
 from velox_ml.cardio.cine import Cine, cine_of
 from velox_ml.cardio.sector import looks_like_ultrasound
-from velox_ml.video.clips import UnreadableVideo, open_video, probe_video
+from velox_ml.video.clips import open_video, probe_video
+from velox_ml.video.container import UnreadableVideo
 
 Form = Literal["video", "keypoints", "picture", "dicom"]
 
@@ -43,10 +42,6 @@ _BY_PRODUCT = re.compile(
     r"|shuffle\d.*(\.pickle|_labeled\.mp4)$",
     re.I,
 )
-
-
-class UnreadableMedia(ValueError):
-    """The message gives the cause and the cure, without the file's name."""
 
 
 @dataclass(frozen=True)
@@ -80,16 +75,6 @@ def find_files(paths: Sequence[Path]) -> Iterator[FoundFile]:
             parts = path.relative_to(given).parts
             if path.is_file() and not any(map(_BY_PRODUCT.search, parts)):
                 yield FoundFile(path, (top, *parts[:-1]))
-
-
-def identify(file: FoundFile, manifest: Manifest | None) -> Entry:
-    """Whose file it is: by the manifest where that lists it, or else by its name."""
-    if manifest and (entry := manifest.look_up(file.path.absolute())):
-        return entry
-    try:
-        return Entry(hip=find_hip(file.path, file.folders), listed=False)
-    except UnknownHip as error:
-        return Entry(problem=f"It is not in {manifest.name}. {error}" if manifest else str(error), listed=False)
 
 
 def form_of(content: Path, name: str) -> Form | None:
@@ -151,6 +136,8 @@ def inspect_media(content: Path, name: str, medium: str = "walk", fps: float | N
             placed_share, top_likelihood = float(np.isfinite(points.xy).mean()), float(points.likelihood.max())
             return MediaFacts(False, len(points.frames), placed_share=placed_share, top_likelihood=top_likelihood)
         if form == "dicom":
+            from velox_assets.readers.dicom import probe_dicom
+
             video = probe_dicom(content, fps)
         else:
             with content.open("rb") as stream:
@@ -160,6 +147,8 @@ def inspect_media(content: Path, name: str, medium: str = "walk", fps: float | N
 
 def read_scan(content: Path, name: str, fps: float | None) -> Cine:
     if form_of(content, name) == "dicom":
+        from velox_assets.readers.dicom import read_dicom
+
         return read_dicom(content, fps)
     with open_video(content, fps) as video:
         return cine_of(video)
@@ -167,8 +156,8 @@ def read_scan(content: Path, name: str, fps: float | None) -> Cine:
 
 @contextmanager
 def reading_errors() -> Iterator[None]:
-    """Turns every reader's complaint into `UnreadableMedia`."""
+    """Turns the complaints of the readers of videos and keypoints into `UnreadableMedia`."""
     try:
         yield
-    except (UnreadableVideo, UnreadableKeypoints, UnreadablePicture, UnreadableDicom) as error:
+    except (UnreadableVideo, UnreadableKeypoints) as error:
         raise UnreadableMedia(str(error)) from None

@@ -11,6 +11,7 @@ import numpy as np
 import pi_heif
 from PIL import ExifTags, Image, ImageOps
 
+from velox_assets.readers.media_kinds import UnreadableMedia
 from velox_ml.photo.judging import Photo
 
 MAX_PICTURE_BYTES = 200_000_000
@@ -26,10 +27,6 @@ _TOO_LARGE = (
 pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
-class UnreadablePicture(ValueError):
-    """The message gives the cause and the cure, without the file's name."""
-
-
 @dataclass(frozen=True)
 class PictureFacts:
     shorter_side_px: int
@@ -40,18 +37,18 @@ class PictureFacts:
 def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         if path.stat().st_size > MAX_PICTURE_BYTES:
-            raise UnreadablePicture(_TOO_LARGE)
+            raise UnreadableMedia(_TOO_LARGE)
         # Pillow warns of large pictures and of odd tags, quoting them.
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as picture:
             if picture.width * picture.height > MAX_PICTURE_PIXELS:
-                raise UnreadablePicture(_TOO_LARGE)
+                raise UnreadableMedia(_TOO_LARGE)
             yield picture
-    except UnreadablePicture:
+    except UnreadableMedia:
         raise
     except Image.DecompressionBombError:
-        raise UnreadablePicture(_TOO_LARGE) from None
+        raise UnreadableMedia(_TOO_LARGE) from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError):
-        raise UnreadablePicture(
+        raise UnreadableMedia(
             "It is not a JPEG, PNG, HEIC or WebP picture, or it is cut off or damaged. Copy it from the camera again."
         ) from None
 

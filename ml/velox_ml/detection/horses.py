@@ -1,7 +1,9 @@
 """The horses in a picture, by a detector that was trained on everyday scenes."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import cv2
@@ -13,6 +15,8 @@ from velox_ml.video.runtime import Network
 _REPOSITORY = "facebook/detr-resnet-50"
 # A horse worth filming is a large part of the picture, so the picture can be small.
 _WIDTH_PX, _HEIGHT_PX = 384, 256
+# A border misleads the detector about what reaches the picture's edge, and some stretching does not.
+_MOST_WIDENED, _MOST_HEIGHTENED = 1.15, 1.5
 _LEAST_SCORE = 0.5
 _GREY = 116
 
@@ -49,11 +53,15 @@ def _build() -> Any:
 _DETECTOR = Network(f"{_REPOSITORY}-1", _build)
 
 
-def _letterboxed(image: Image) -> tuple[Image, float, tuple[int, int]]:
-    """The image in the middle of the network's input, its zoom, and where its corner lies."""
+def _fitted(image: Image) -> tuple[Image, tuple[float, float], tuple[int, int]]:
+    """The image in the middle of the network's input, its zoom across and down, and where its corner lies."""
     height, width = image.shape[:2]
-    zoom = min(_WIDTH_PX / width, _HEIGHT_PX / height)
-    size = (max(1, round(width * zoom)), max(1, round(height * zoom)))
+    even = min(_WIDTH_PX / width, _HEIGHT_PX / height)
+    size = (
+        int(np.clip(round(width * even * _MOST_WIDENED), 1, _WIDTH_PX)),
+        int(np.clip(round(height * even * _MOST_HEIGHTENED), 1, _HEIGHT_PX)),
+    )
+    zoom = (size[0] / width, size[1] / height)
     left, top = (_WIDTH_PX - size[0]) // 2, (_HEIGHT_PX - size[1]) // 2
     canvas = np.full((_HEIGHT_PX, _WIDTH_PX, 3), _GREY, np.uint8)
     canvas[top : top + size[1], left : left + size[0]] = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
@@ -64,7 +72,7 @@ def find_horses(images: Sequence[Image]) -> list[list[Box]]:
     """The horses in each RGB image, largest first. Raises `WeightsUnavailable` on a first use offline."""
     if not images:
         return []
-    inputs = [_letterboxed(image) for image in images]
+    inputs = [_fitted(image) for image in images]
     scores, places = _DETECTOR([canvas for canvas, _, _ in inputs])
     found = []
     for image, (_, zoom, corner), score, place in zip(images, inputs, scores, places, strict=True):
@@ -81,6 +89,9 @@ def main_horse(boxes: Sequence[Box]) -> Box | None:
     return max(boxes, key=lambda box: box.area * box.score**4, default=None)
 
 
-def prepare_detector() -> None:
-    """Load the network now, so that a caller can decode meanwhile."""
-    _DETECTOR([np.zeros((_HEIGHT_PX, _WIDTH_PX, 3), np.uint8)])
+@cache
+def load_detector_ahead() -> None:
+    """Start to load the network while the caller decodes. A failure shows when the network is used."""
+    pool = ThreadPoolExecutor(1)
+    pool.submit(_DETECTOR, [np.zeros((_HEIGHT_PX, _WIDTH_PX, 3), np.uint8)])
+    pool.shutdown(wait=False)

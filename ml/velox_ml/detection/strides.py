@@ -13,8 +13,8 @@ Grey = NDArray[np.uint8]
 
 _CORNERS = 60
 _FEWEST_CORNERS = 8
-# Below the belly, as a share of the box's height.
-_LEGS_FROM = 0.66
+# From the knees down, as a share of the box's height.
+_LEGS_FROM = 0.74
 _LEG_GRID = (10, 2)
 # From the step of a gallop to that of a walk in slow motion.
 _STEP_RANGE_S = (0.2, 1.6)
@@ -30,7 +30,7 @@ class Motion:
     speed: Floats
     """Across the picture and over the ground, in heights of the horse's box a second."""
     legs: Floats
-    """How much moves over the ground in each cell of a grid below the belly, in levels of 255."""
+    """How much moves over the ground in each cell of a grid below the knees, in levels of 255."""
 
     def during(self, start_s: float, stop_s: float) -> "Motion":
         rows = (start_s <= self.times_s) & (self.times_s <= stop_s)

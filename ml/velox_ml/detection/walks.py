@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from itertools import islice
+from itertools import islice, takewhile
 
 import cv2
 import numpy as np
 
-from velox_ml.detection.horses import Box, find_horses, main_horse
+from velox_ml.detection.horses import Box, find_horses, load_detector_ahead, main_horse
 from velox_ml.detection.outlines import outline_horse
 from velox_ml.detection.retakes import TOO_DARK, Retake, is_dark
 from velox_ml.detection.rhythm import Floats
@@ -18,6 +18,8 @@ from velox_ml.photo.proportions import measure_proportions
 from velox_ml.photo.silhouette import read_silhouette
 from velox_ml.video.clips import WORKING_FPS, Numbers, Video
 from velox_ml.video.colour import Image
+
+_Timed = tuple[Image, float]
 
 _PICTURE_PX = 480
 _BAR_LEVEL = 12
@@ -29,7 +31,7 @@ _PROBE_EVERY_S = 2.5
 _MOST_PROBES = 48
 _PROBES_AT_ONCE = 6
 _LOOK_EVERY_S = 0.7
-_MOST_LOOKS = 10
+_MOST_LOOKS = 6
 
 # It takes a stride and a half to see a step repeat, and one stride of that must show the whole horse.
 _SHORTEST_S = 1.9
@@ -38,7 +40,9 @@ _STRETCH_S = 3
 # Seen from the side a horse is longer than it is tall, however it carries its head.
 _LEAST_ASPECT = 1.05
 _LEAST_HEIGHT_SHARE = 0.12
-_EDGE_SHARE = 0.012
+# In heights of the box.
+_TOUCHING = 0.025
+_WIDEST_GRAZE = 0.12
 # Of the height of the back. Whole legs are over half of it.
 _SHORTEST_LEGS = 0.46
 # A walking step takes 0.5 to 0.75 s, and a trotting one under 0.4 s. A walking step covers about half
@@ -79,7 +83,7 @@ class _Look:
         if self.box.height < _LEAST_HEIGHT_SHARE * min(self.image.shape[:2]):
             return Fault.FAR
         if self.box.width < _LEAST_ASPECT * self.box.height:
-            return Fault.CUT_OFF if self.touches[0] or self.touches[2] else Fault.NOT_SIDE_ON
+            return Fault.CUT_OFF if self.leaves_at_a_side else Fault.NOT_SIDE_ON
         return None
 
     @property
@@ -88,10 +92,14 @@ class _Look:
         return np.array([self.box.left, self.box.top, self.box.right, self.box.bottom])
 
     @property
-    def touches(self) -> list[bool]:
-        """Whether the horse reaches the picture's left, top, right and bottom."""
+    def gaps(self) -> Floats:
+        """From the horse to the picture's left, top, right and bottom, in heights of its box."""
         height, width = self.image.shape[:2]
-        return list(np.abs(self.corners - (0, 0, width, height)) < _EDGE_SHARE * max(width, height))
+        return np.abs(self.corners - (0, 0, width, height)) / (self.corners[3] - self.corners[1])
+
+    @property
+    def leaves_at_a_side(self) -> bool:
+        return bool(self.gaps[::2].min() < _TOUCHING)
 
 
 def _look_at(images: Sequence[Image], times_s: Sequence[float]) -> list[_Look]:
@@ -134,21 +142,22 @@ def _gait_fault(motion: Motion) -> Fault | None:
     return Fault.SLOW if step_s > _STEP_S[1] else None
 
 
-def _has_whole_legs(looks: Sequence[_Look]) -> bool:
-    """Hooves may graze the picture's foot. A box cannot tell that from a cut, but the length of leg can."""
-    for look in sorted(looks, key=lambda look: look.corners[1])[:2]:
-        horse = read_silhouette(outline_horse(look.image, look.box)) if look.box else None
-        if horse and measure_proportions(horse)["leg_length"] >= _SHORTEST_LEGS:
-            return True
-    return False
+def _only_grazes(look: _Look) -> bool:
+    """Ears and hooves may graze the picture's edge. A box cannot tell that from a cut, but an outline can."""
+    assert look.box is not None
+    outline = outline_horse(look.image, look.box)
+    if outline[0].sum() > _WIDEST_GRAZE * look.box.height or (horse := read_silhouette(outline)) is None:
+        return False
+    return measure_proportions(horse)["leg_length"] >= _SHORTEST_LEGS
 
 
 def _is_whole(looks: Sequence[_Look], each_s: float) -> bool:
-    within = [look for look in looks if not any(look.touches[:3])]
-    grazing = [look for look in within if look.touches[3]]
+    within = [look for look in looks if not look.leaves_at_a_side]
+    grazing = [look for look in within if look.gaps[1] < 2 * _TOUCHING or look.gaps[3] < _TOUCHING]
     if (len(within) - len(grazing)) * each_s >= _STRIDE_S:
         return True
-    return len(within) * each_s >= _STRIDE_S and _has_whole_legs(grazing)
+    roomiest = sorted(grazing, key=lambda look: look.box.height if look.box else 0)[:2]
+    return len(within) * each_s >= _STRIDE_S and any(map(_only_grazes, roomiest))
 
 
 def _run_fault(run: Sequence[_Look], each_s: float, images: Sequence[Image], times_s: Floats) -> Fault | None:
@@ -174,9 +183,8 @@ def _run_fault(run: Sequence[_Look], each_s: float, images: Sequence[Image], tim
     return fault
 
 
-def _window_faults(video: Video, numbers: Numbers, tally: Counter[Fault]) -> list[Fault] | None:
+def _window_faults(frames: Sequence[_Timed], tally: Counter[Fault]) -> list[Fault] | None:
     """What is wrong with each side-on run of these frames; None if one is good. `tally` counts faulty looks."""
-    frames = [(frame.picture(_PICTURE_PX), frame.time_s) for frame in video.frames(numbers)]
     images, times_s = _without_bars([image for image, _ in frames]), np.array([time_s for _, time_s in frames])
     count = int(np.clip(np.ceil(np.ptp(times_s) / _LOOK_EVERY_S), 1, _MOST_LOOKS))
     each_s = float(np.ptp(times_s)) / count
@@ -229,20 +237,35 @@ def _likely_moments_s(video: Video, tally: Counter[Fault]) -> Iterator[float]:
                 yield time_s
 
 
+def _read(video: Video, numbers: Numbers) -> Iterator[_Timed]:
+    return ((frame.picture(_PICTURE_PX), frame.time_s) for frame in video.frames(numbers))
+
+
+def _windows(video: Video, tally: Counter[Fault]) -> Iterator[list[_Timed]]:
+    """Parts of the video, each decoded only if those before it held no good walk."""
+    duration_s, numbers = float(video.times_s[-1]), video.at_rate(WORKING_FPS)
+    if duration_s <= _WINDOW_S + _SHORTEST_S:
+        yield list(_read(video, numbers))
+    elif duration_s <= _WHOLE_S:
+        # Halves that overlap by the shortest walk.
+        frames = _read(video, numbers)
+        yield (first := list(takewhile(lambda frame: frame[1] <= (duration_s + _SHORTEST_S) / 2 + 0.2, frames)))
+        yield [frame for frame in first if frame[1] >= (duration_s - _SHORTEST_S) / 2] + list(frames)
+    else:
+        for time_s in _likely_moments_s(video, tally):
+            centre_s = np.clip(time_s, _WINDOW_S / 2, duration_s - _WINDOW_S / 2)
+            yield list(_read(video, numbers[np.abs(video.times_s[numbers] - centre_s) <= _WINDOW_S / 2]))
+
+
 def judge_walk(video: Video) -> None:
     """Raises `Retake`."""
-    duration_s, numbers = float(video.times_s[-1]), video.at_rate(WORKING_FPS)
-    if duration_s < _SHORTEST_S:
+    if video.times_s[-1] < _SHORTEST_S:
         raise Retake(Fault.SHORT.value)
+    load_detector_ahead()
     tally: Counter[Fault] = Counter()
-    windows: Iterator[Numbers] = iter([numbers])
-    if duration_s > _WHOLE_S:
-        half_s = _WINDOW_S / 2
-        centres_s = (np.clip(time_s, half_s, duration_s - half_s) for time_s in _likely_moments_s(video, tally))
-        windows = (numbers[np.abs(video.times_s[numbers] - centre_s) <= half_s] for centre_s in centres_s)
     faults: list[Fault] = []
-    for window in islice(filter(len, windows), _MOST_WINDOWS):
-        if (found := _window_faults(video, window, tally)) is None:
+    for window in islice(filter(len, _windows(video, tally)), _MOST_WINDOWS):
+        if (found := _window_faults(window, tally)) is None:
             return
         faults += found
     raise Retake(" ".join(fault.value for fault in _to_tell(faults, tally)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from velox_ml.detection.horses import find_horses, main_horse
+from velox_ml.detection.horses import Box, find_horses, main_horse
 from velox_ml.detection.outlines import Mask, outline_horse
 from velox_ml.detection.retakes import TOO_DARK, Retake, is_dark
 from velox_ml.photo.proportions import measure_proportions
@@ -14,6 +14,7 @@ from velox_ml.photo.silhouette import Silhouette, largest_part, read_silhouette
 from velox_ml.video.colour import Image
 
 _LEAST_HEIGHT_PX = 80
+_AMPLE_SHARE = 0.6
 # The rest are in heights of the back. A horse is about as long as it is tall, and half of that height is leg.
 _SHORTEST_ARCH = 0.33
 _SHORTEST_BODY = 0.85
@@ -23,8 +24,10 @@ _WIDEST_FORELEGS = 0.55
 _WIDEST_HIND_LEGS = 0.8  # a long tail counts among them
 _STEEPEST_STANCE = 0.3
 _LEAST_OVERHANG = 0.15
-# A muzzle or an ear may graze the picture's edge. A cut through head, quarters or legs is wider.
-_WIDEST_GRAZE = 0.12
+# In heights of the whole outline, which is sure only to within `_EDGE`. A muzzle, an ear or a hoof may graze
+# the picture's edge, and a hanging tail for twice as far. A cut through head, quarters or legs is wider.
+_EDGE = 0.025
+_WIDEST_GRAZE = 0.11
 
 _NOT_SIDE_ON = "Not side-on: stand level with the girth, square to the horse, with its legs in view."
 _CUT_OFF = "Cut off: step back until there is room around its head, tail and hooves."
@@ -56,7 +59,17 @@ def find_standing_horse(photo: Photo) -> StandingHorse:
             return judge_outline(photo.cut_out)
     if (box := main_horse(find_horses([photo.image])[0])) is None:
         raise Retake("No horse: none was found. Fill most of the picture with the whole horse, standing side-on.")
-    return judge_outline(outline_horse(photo.image, box))
+    return judge_outline(outline_horse(photo.image, _looked_at_closely(photo.image, box)))
+
+
+def _looked_at_closely(image: Image, box: Box) -> Box:
+    """A box is off by some pixels of the detector's, which are large beside a horse that is small in its picture."""
+    if box.height > _AMPLE_SHARE * image.shape[0]:
+        return box
+    room = 0.25 * box.height
+    left, top = max(0, int(box.left - room)), max(0, int(box.top - room))
+    near = main_horse(find_horses([image[top : int(box.bottom + room) + 1, left : int(box.right + room) + 1]])[0])
+    return Box(near.left + left, near.top + top, near.right + left, near.bottom + top, near.score) if near else box
 
 
 def judge_outline(outline: Mask) -> StandingHorse:
@@ -66,14 +79,20 @@ def judge_outline(outline: Mask) -> StandingHorse:
     if height_px < _LEAST_HEIGHT_PX:
         raise Retake(f"Too small: the horse is under {_LEAST_HEIGHT_PX} pixels high. Come closer, or use the original.")
     horse = read_silhouette(outline)
-    back_px = horse.back_px * height_px / len(horse.mask) if horse else height_px
-    if max(edge.sum() for edge in (whole[0], whole[-1], whole[:, 0], whole[:, -1])) > _WIDEST_GRAZE * back_px:
+    if _is_cut_off(whole, height_px, faces_left=bool(horse and horse.mirrored)):
         raise Retake(_CUT_OFF)
     if horse is None:
         raise Retake(_NOT_SIDE_ON)
     proportions = measure_proportions(horse)
     _judge_stance(horse, proportions)
     return StandingHorse(whole, horse.mirrored, proportions)
+
+
+def _is_cut_off(outline: Mask, height_px: int, faces_left: bool) -> bool:
+    near = max(1, round(_EDGE * height_px))
+    outline = outline[:, ::-1] if faces_left else outline
+    head, tail, top = outline[:, -near:].any(axis=1), outline[:, :near].any(axis=1), outline[:near].any(axis=0)
+    return bool(max(head.sum(), top.sum(), tail.sum() / 2, outline[-1].sum()) > _WIDEST_GRAZE * height_px)
 
 
 def _judge_stance(horse: Silhouette, proportions: dict[str, float]) -> None:

@@ -10,15 +10,25 @@ from typing import Any
 
 from velox_assets.errors import VeloxError
 from velox_assets.progress import say
-from velox_assets.readers.manifest import Entry, read_manifest
-from velox_assets.readers.media import find_files, guess_medium, identify
-from velox_assets.readers.media_names import take_name
+from velox_assets.readers.manifest import Entry, Manifest, read_manifest
+from velox_assets.readers.media import FoundFile, find_files, guess_medium
+from velox_assets.readers.media_names import UnknownHip, find_hip, take_name
 from velox_assets.storage.home import Home
 from velox_assets.storage.intake import Offer
 from velox_assets.storage.media_records import held_media, stated_before
 from velox_assets.storage.store import content_hash
 
 _ROWS_SHOWN = 10
+
+
+def _identify(file: FoundFile, manifest: Manifest | None) -> Entry:
+    """Whose file it is: by the manifest where that lists it, or else by its name."""
+    if manifest and (entry := manifest.look_up(file.path.absolute())):
+        return entry
+    try:
+        return Entry(hip=find_hip(file.path, file.folders), listed=False)
+    except UnknownHip as error:
+        return Entry(problem=f"It is not in {manifest.name}. {error}" if manifest else str(error), listed=False)
 
 
 def _with_earlier_word(entry: Entry, path: Path, held: Sequence[Any]) -> Entry:
@@ -66,7 +76,7 @@ def media_offers(
             continue
         name = os.fsencode(file.path).decode(errors="replace")
         take = take_name(Path(name))
-        entry = _with_earlier_word(identify(file, listed), file.path, stated.get(take, []))
+        entry = _with_earlier_word(_identify(file, listed), file.path, stated.get(take, []))
         options: dict[str, Any] = {"sale": sale, "hip": entry.hip, "take": take, "problem": entry.problem}
         medium = kind or _medium(file.path, held.get(take, []))
         # In a mixed folder, --fps speaks of the walks. Given to a scan, it would falsify the heart rate.
