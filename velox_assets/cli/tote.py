@@ -228,7 +228,7 @@ def _pools(
         say(
             f"Allowing for the late money of the last {tote.late_money.minutes:g} minutes."
             if tote.late_money
-            else "The latest snapshot is taken as final. `velox race fit --out` writes a tote that allows for late money."
+            else "The latest snapshot is taken as final. To allow for late money, see `velox race fit --out`."
         )
     pools = {name: money for race in races[1:] for name, money in race.pools.items() if POOLS[name].legs > 1}
     pools |= dict(races[0].pools)

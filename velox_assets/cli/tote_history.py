@@ -75,14 +75,13 @@ def bets(
                 ledger = backtest.follow_the_public(tested, rules, pools=pools, on_race=bar.update)
             else:
                 policy = Policy(bankroll, trust or 0.0, kelly, cap or math.inf, rule)
+                fitted = backtest.FITTED if trust is None else backtest.FITTED - {"trust"}
                 ledger = backtest.backtest(
-                    races, rules, policy, start=start, pools=pools, fit_trust=trust is None, minutes=minutes,
+                    races, rules, policy, start=start, pools=pools, fit=fitted, minutes=minutes,
                     on_race=bar.update,
                 )  # fmt: skip
         if ledger.unlearnt:
-            say(
-                f"{ledger.unlearnt:,} races were not bet: trust is fitted on {backtest.LEAST_RACES} earlier ones, or given."
-            )
+            say(f"{ledger.unlearnt:,} races were not bet: fitting trust takes {backtest.LEAST_RACES} earlier ones.")
         if ledger.unsettled:
             counts = ", ".join(f"{count:,} {pool}" for pool, count in ledger.unsettled.items())
             say(f"Left out, as their dividends are not whole or do not fit the result: {counts}.")
@@ -127,7 +126,7 @@ def fit(
 
     Exponents need results with odds, trust needs out-of-sample PREDICTIONS, and late money needs snapshots.
     """
-    from velox_assets.reports.tote import tote_file
+    from velox_assets.reports.tote import holds_only_a_fit, tote_file
     from velox_ml.pricing import learning
     from velox_ml.pricing.rules import builtin_totes
 
@@ -147,17 +146,11 @@ def fit(
                 (f"late_{each.name}", getattr(late[0], each.name), None, None, late[1]) for each in fields(late[0])
             ]
         elif any(race.snapshots for race in races):
-            say(
-                f"Too few races have a snapshot of the win pool {minutes:g} minutes before their last to fit late money."
-            )
+            say(f"Late money is not fitted: too few races have a snapshot {minutes:g} minutes before their last.")
         if out:
             base = _tote_name(tote, country)
             options.chosen_tote(base)
-            if (
-                (out.exists()
-                and not out.read_text("utf-8", "replace").startswith("extends = "))
-                or Path(base).resolve() == out.resolve()
-            ):
+            if out.exists() and (not holds_only_a_fit(out) or Path(base).resolve() == out.resolve()):
                 raise VeloxError(f"{out} holds rules of its own. Give --out a new file.")
             extends = base if base in builtin_totes() or not Path(base).exists() else str(Path(base).resolve())
             out.write_text(tote_file(extends, fitted.exponents, late[0] if late else None), encoding="utf-8")
@@ -186,7 +179,7 @@ def _past_races(
     races = past_races(starters, cards, dividends, pools)
     if not races:
         raise VeloxError(
-            f"No race has a number and odds (or a win pool) for every starter{', and a prediction' * bool(predictions)}. "
+            f"No race has a number{', a prediction' * bool(predictions)} and odds or a win pool for every starter. "
             "Import results with those columns, under the same dates, courses and races."
         )
     if cards and last is None and len(races) < len(cards):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -71,9 +72,7 @@ def read_pools(path: Path, dates: str | None = None, *, race_needed: bool = True
     for rows in _typed(path, [*race, "pool", "amount"], [*_RACE, "combination", "time"], dates):
         rows.demand(*race, "pool", "amount")
         rows.parse_combinations()
-        rows.parse_with(
-            "time", "date", lambda text, day: spellings.parse_moment(text, day, rows.order), pa.timestamp("us")
-        )
+        rows.parse_with("time", "date", partial(spellings.parse_moment, order=rows.order), pa.timestamp("us"))
         yield rows.batch("date", "country", "race_key", "pool", "time", "combination", "amount")
 
 

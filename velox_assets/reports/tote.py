@@ -1,6 +1,7 @@
 """A betting backtest as a picture, and fitted figures as a tote file."""
 
 import json
+import tomllib
 from dataclasses import asdict
 from pathlib import Path
 
@@ -57,3 +58,11 @@ def tote_file(extends: str, exponents: Exponents, late_money: LateMoney | None) 
     if late_money:
         lines += ["", "[late_money]", *(f"{name} = {value:.4f}" for name, value in asdict(late_money).items())]
     return "\n".join(lines) + "\n"
+
+
+def holds_only_a_fit(path: Path) -> bool:
+    """Whether a file has nothing that `tote_file` would not write again."""
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig")).keys() <= {"extends", "exponents", "late_money"}
+    except ValueError:
+        return False

@@ -74,24 +74,22 @@ def profiles(db: Database, figures: Figures) -> list[dict[str, Any]]:
 def publish(db: Database, figures: Figures, files: Sequence[QueuedFile]) -> Published:
     """In one transaction. A later file's version of a race's pool replaces the earlier one, which is kept."""
     table, counts = figures.kind, {"new": 0, "corrected": 0, "unchanged": 0}
-    unit = f"{_RACE}, pool, {figures.version.format('t')}"
     digest = f"md5(string_agg(concat(combination, ' ', {figures.value}), ' ' order by combination))"
-    within = (
-        f"({', '.join(f't.{name}' for name in [*_RACE.split(', '), 'pool'])}, {figures.version.format('t')}) = "
-        + ("(v.date, v.country, v.race_key, v.pool, v.version)")
-    )
+    version = figures.version.format("t")
+    within = f"(t.date, t.country, t.race_key, t.pool, {version}) = (v.date, v.country, v.race_key, v.pool, v.version)"
     with db.transaction() as cursor:
         for file in files:
             cursor.execute(
                 f"""create temporary table versions as
                     select v.*, case when held is null then 'new' when held = digest then 'unchanged'
                         else 'corrected' end as fate
-                    from (select {unit} as version, {digest} as digest from landing.{table} t
+                    from (select {_RACE}, pool, {version} as version, {digest} as digest from landing.{table} t
                           where file_id = %(file)s group by 1, 2, 3, 4, 5) v,
                         lateral (select {digest} as held from records.{table} t where {within}) h;
                     analyze versions;
                     with old as (
-                        delete from records.{table} t using versions v where {within} and fate = 'corrected' returning t.*
+                        delete from records.{table} t using versions v
+                        where {within} and fate = 'corrected' returning t.*
                     ) insert into records.replaced_{table} select *, %(file)s, now() from old;
                     insert into records.{table} select t.* from landing.{table} t, versions v
                         where {within} and fate <> 'unchanged' and file_id = %(file)s;

@@ -70,7 +70,8 @@ def measure(market: Market, stakes: np.ndarray, wealth: float, rebates: np.ndarr
         division = book.division(ours + _TRACE * book.rules.minimum_bet * book.counted, own.sum())
         dividends = declared(book.rules, division.unbroken, exact=False)
         # What one more unit in the pool adds to each unit on a winner. At the minimum dividend, nothing.
-        rise = division.parts / division.money * (dividends > book.rules.minimum_dividend)
+        rise = book.discounted(division.parts / division.money * (dividends > book.rules.minimum_dividend))
+        dividends = book.discounted(dividends)
         if book.rules.rebate_on == "losing":
             dividends = dividends - book.on_winners(rates)
         thinning = rise * division.left / division.money

@@ -20,6 +20,7 @@ from velox_ml.pricing.staking import Bet, Policy, stake, stake_sequence
 
 LEAST_RACES = 300
 """Fewer earlier races than this fit nothing."""
+FITTED = frozenset({"trust", "exponents", "late_money"})
 _REFIT_GROWTH = 1.1
 _BOTTOMLESS = 1e13
 """Stands in for a pool whose size is not known: no stake moves it."""
@@ -65,14 +66,14 @@ def backtest(
     *,
     start: dt.date = dt.date.min,
     pools: Collection[str] = POOLS,
-    fit_trust: bool = True,
+    fit: Collection[str] = FITTED,
     minutes: float | None = None,
     on_race: Callable[[], object] = lambda: None,
 ) -> Ledger:
     """Bet from `start` on, with a bankroll that grows and shrinks.
 
-    Trust (unless `fit_trust` is off), exponents and late money are fitted again whenever the earlier races have
-    grown by a tenth. Bets see the final odds or, with `minutes`, the snapshots up to that long before the last.
+    What `fit` names is fitted again whenever the earlier races have grown by a tenth; the rest is the policy's
+    or the tote's. Bets see the final odds or, with `minutes`, the snapshots up to that long before the last.
     """
     ledger, bankroll, fitted_on, seen = Ledger(policy.bankroll), policy.bankroll, 0, 0
     for date, same_day in itertools.groupby(races, key=lambda race: race.date):
@@ -82,9 +83,9 @@ def backtest(
             continue
         if len(earlier) >= max(LEAST_RACES, fitted_on * _REFIT_GROWTH):
             fitted_on = len(earlier)
-            policy = replace(policy, trust=learn_trust(earlier).weight) if fit_trust else policy
-            tote = _refitted(tote, earlier, policy.trust, minutes)
-        if fit_trust and not fitted_on:
+            policy = replace(policy, trust=learn_trust(earlier).weight) if "trust" in fit else policy
+            tote = _refitted(tote, earlier, policy.trust, minutes, fit)
+        if "trust" in fit and not fitted_on:
             ledger.unlearnt += len(day)
             continue
         ledger.trusts.append(policy.trust)
@@ -138,10 +139,12 @@ def _public_return(pool: Pool, legs: Sequence[PastRace], paid: Mapping[str, floa
     return float(held.amounts[estimate.find(winners)] @ dividends / held.total)
 
 
-def _refitted(tote: Tote, earlier: Sequence[PastRace], trust: float, minutes: float | None) -> Tote:
-    if any((race.positions == 3).any() for race in earlier):
+def _refitted(
+    tote: Tote, earlier: Sequence[PastRace], trust: float, minutes: float | None, fit: Collection[str]
+) -> Tote:
+    if "exponents" in fit and any((race.positions == 3).any() for race in earlier):
         tote = replace(tote, exponents=learn_exponents(earlier, trust).exponents)
-    late = learn_late_money(earlier, minutes) if minutes else None
+    late = learn_late_money(earlier, minutes) if minutes and "late_money" in fit else None
     return replace(tote, late_money=late[0]) if late else tote
 
 
@@ -185,7 +188,7 @@ def _runs(pool: Pool, legs: Sequence[PastRace], tote: Tote) -> bool:
     """Whether the races are all here, and the field large enough for the pool."""
     runners = len(legs[-1].card.interests)
     depth = tote.places(pool, runners) if pool.places else pool.picks // pool.legs
-    return len(legs) == pool.legs and 0 < depth <= runners
+    return len(legs) == pool.legs and 0 < depth <= runners - bool(pool.places)
 
 
 def _bets(offer: _Offer, tote: Tote, policy: Policy, minutes: float | None) -> Sequence[Bet]:

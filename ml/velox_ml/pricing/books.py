@@ -31,6 +31,8 @@ class Book:
     exact: bool
     carryover: float = 0.0
     jackpot: float | None = None
+    discounts: np.ndarray | None = None
+    """What is left of each winner's chance once the pool's own opinion is heard. Its winnings are scaled by it."""
     case_of: np.ndarray | None = None
     """The case of each stem. Without it, the cases are the leaves."""
 
@@ -51,7 +53,15 @@ class Book:
     def within(self, cases: np.ndarray) -> "Book":
         """The same pool, in these cases only."""
         kept = {name: getattr(self, name)[cases] for name in ("winners", "parts", "others", "chances")}
-        return replace(self, **kept)
+        return replace(self, **kept, discounts=None if self.discounts is None else self.discounts[cases])
+
+    def discounted(self, values: np.ndarray) -> np.ndarray:
+        return values if self.discounts is None else values * self.discounts
+
+    @property
+    def win_chances(self) -> np.ndarray:
+        """Of each combination, after any discount."""
+        return self.by_combination(self.discounted(self.chances[:, None]))
 
     def on_winners(self, values: np.ndarray) -> np.ndarray:
         """From a value for each combination, that of each case's winners."""
@@ -77,7 +87,7 @@ class Book:
     def winnings(self, ours: np.ndarray, staked: np.ndarray | float) -> np.ndarray:
         """What each winner brings in, over what it would if it lost."""
         forfeited = rebate_rates(self.rules, ours) if self.rules.rebate_on == "losing" else 0.0
-        return ours * (self.dividends(ours, staked) - forfeited)
+        return ours * (self.discounted(self.dividends(ours, staked)) - forfeited)
 
     def costs(self, stakes: np.ndarray) -> np.ndarray:
         """What each bet costs if it loses."""
@@ -97,7 +107,7 @@ class Book:
         paid = sum(
             self.dividends(ours, ours.sum(axis=1, keepdims=True)) * (ours > 0) for ours in self.each_alone(stakes)
         )
-        return self.by_combination(self.chances[:, None] * paid) / np.maximum(self.prices.probabilities, 1e-300)
+        return self.by_combination(self.discounted(self.chances[:, None]) * paid) / self.win_chances.clip(1e-300)
 
     def bettable(self, stakes: np.ndarray, *, down: bool = False) -> np.ndarray:
         """The nearest stakes that the tote takes, or the next below."""

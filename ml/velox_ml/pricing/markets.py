@@ -20,8 +20,10 @@ _FEW_LEAVES = 1000
 _LEAST_RETURN = 0.6
 
 
-def race_market(card: Card, public: Card, pools: Mapping[str, Money], tote: Tote, wealth: float | None) -> Market:
-    """`public` is the card as the win pool sees it. With a `wealth`, superfectas not worth a bet are left out."""
+def race_market(
+    card: Card, public: Card, pools: Mapping[str, Money], tote: Tote, wealth: float, trust: float
+) -> Market:
+    """`public` is the card as the win pool sees it. Superfectas not worth a bet are left out."""
     depths = {name: paying_depth(card, find_pool(name), tote) for name in pools}
     stems = finishes(card, min(max(depths.values()), 3), tote.exponents)
     books, rest = [], stems.probabilities
@@ -30,14 +32,19 @@ def race_market(card: Card, public: Card, pools: Mapping[str, Money], tote: Tote
         pool, rules = find_pool(name), tote.rules(name)
         if pool.legs > 1 or money.jackpot is not None:
             raise PricingError("Pools over several races, and their jackpots, are staked with stake_sequence.")
+        if pool.places and depths[name] >= len(card.interests):
+            # Every bet would win the minimum dividend, so a tote refunds the pool.
+            raise PricingError(f"A field of {len(card.interests)} is too small for a {name} pool. Leave it out.")
         estimate = price(public, name, tote)
         held = spread(pool, [card], money, estimate)
         if depths[name] < 4:
-            books.append(_stem_book(pool, rules, money, held, estimate, stems, depths[name]))
+            book = _stem_book(pool, rules, money, held, estimate, stems, depths[name])
+            books.append(_heeding(book, money, estimate, trust))
             continue
         order, chances = one_deeper(card, stems.order, stems.probabilities, tote.exponents)
         rows = estimate.find(order) if card.is_coupled else np.arange(len(order))
-        book, kept = _leaf_book(name, rules, money, held, estimate, rows, chances, held.amounts[rows], wealth)
+        book = _leaf_book(name, rules, money, held, estimate, rows, chances, held.amounts[rows])
+        book, kept = _pruned(_heeding(book, money, estimate, trust), wealth)
         books.append(book)
         leaves, stem_of = book.chances, kept // (len(order) // len(rest))
         rest = (rest - np.bincount(stem_of, leaves, len(rest))).clip(0)
@@ -45,7 +52,7 @@ def race_market(card: Card, public: Card, pools: Mapping[str, Money], tote: Tote
 
 
 def sequence_market(
-    cards: Sequence[Card], public: Sequence[Card], pool: Pool, money: Money, tote: Tote, wealth: float | None
+    cards: Sequence[Card], public: Sequence[Card], pool: Pool, money: Money, tote: Tote, wealth: float, trust: float
 ) -> Market:
     """A double or a pick 3 to 6, over its likeliest runs of winners and any that the tote shows."""
     rules, likeliest = tote.rules(pool.name), price_sequence(cards, MAX_LEAVES)
@@ -63,7 +70,8 @@ def sequence_market(
         some = -np.expm1(-others / rules.minimum_bet)
         rows, chances = np.tile(rows, 2), np.concatenate([chances * (1 - some), chances * some])
         others = np.concatenate([0 * others, np.maximum(others / np.maximum(some, 1e-300), rules.minimum_bet)])
-    book, kept = _leaf_book(pool.name, rules, money, held, estimate, rows, chances, others, wealth)
+    book = _leaf_book(pool.name, rules, money, held, estimate, rows, chances, others)
+    book, kept = _pruned(_heeding(book, money, estimate, trust), wealth)
     return Market([book], np.append(max(1 - book.chances.sum(), 0), book.chances), np.zeros(len(kept), int))
 
 
@@ -88,34 +96,45 @@ def _stem_book(
 
 
 def _leaf_book(
-    name: str,
-    rules: PoolRules,
-    money: Money,
-    held: Spread,
-    estimate: Prices,
-    rows: np.ndarray,
-    chances: np.ndarray,
+    name: str, rules: PoolRules, money: Money, held: Spread, estimate: Prices, rows: np.ndarray, chances: np.ndarray,
     others: np.ndarray,
-    wealth: float | None,
-) -> tuple[Book, np.ndarray]:
-    """A book with one winner to a case, less its hopeless combinations; and the cases that it keeps."""
+) -> Book:  # fmt: skip
+    """A book with one winner to a case."""
     prices = replace(estimate, probabilities=np.bincount(rows, chances))
-    parts = np.ones((len(rows), 1))
-    book = Book(
-        name, rules, prices, held.is_open, rows[:, None], parts, others[:, None], chances, held.total, held.exact
-    )
-    book = replace(book, carryover=money.carryover, jackpot=money.jackpot)
-    if wealth is None or book.size <= _FEW_LEAVES:
-        return book, np.arange(len(rows))
-    least = rules.minimum_bet
-    won = book.winnings(parts * least, least)
-    worth = book.by_combination(chances[:, None] * np.log1p(won / wealth)) * wealth / least + rules.rebate
-    chosen = np.flatnonzero(held.is_open & (worth > _LEAST_RETURN))
+    cases = (rows[:, None], np.ones((len(rows), 1)), others[:, None], chances)
+    return Book(name, rules, prices, held.is_open, *cases, held.total, held.exact, money.carryover, money.jackpot)
+
+
+def _heeding(book: Book, money: Money, estimate: Prices, trust: float) -> Book:
+    """The book, with the public's share of each chance taken from this pool, where it is shown, and not the win pool.
+
+    A horse that is neglected to place, for its win odds, often does place less. Chances are only ever lowered,
+    so that pools which disagree cannot be played against each other.
+    """
+    if trust == 1 or book.pool == "win" or not money.shown:
+        return book
+    smooth = replace(book, exact=False, jackpot=None)
+    returns = estimate.probabilities * smooth.lone_dividends(np.full(book.size, book.rules.minimum_bet))
+    tilts, chances = returns.clip(1e-12) ** (trust - 1), book.prices.probabilities * book.is_open
+    tilts *= chances.sum() / max(chances @ tilts, 1e-300)
+    return replace(book, discounts=tilts.clip(max=1)[book.winners])
+
+
+def _pruned(book: Book, wealth: float) -> tuple[Book, np.ndarray]:
+    """A book of leaves less its hopeless combinations, and the cases that it keeps."""
+    if book.size <= _FEW_LEAVES:
+        return book, np.arange(len(book.chances))
+    least = book.rules.minimum_bet
+    felt = np.log1p(book.winnings(book.parts * least, least) / wealth) * wealth / least
+    worth = book.by_combination(book.chances[:, None] * felt) + book.rules.rebate
+    chosen = np.flatnonzero(book.is_open & (worth > _LEAST_RETURN))
     if len(chosen) > MAX_LEAVES:
-        promise = prices.probabilities[chosen] * (worth[chosen] - 1)
+        promise = book.prices.probabilities[chosen] * (worth[chosen] - 1)
         chosen = np.sort(chosen[np.argpartition(-promise, MAX_LEAVES)[:MAX_LEAVES]])
     renumbered = np.full(book.size, -1)
     renumbered[chosen] = np.arange(len(chosen))
-    kept = np.flatnonzero(renumbered[rows] >= 0)
-    smaller = replace(book, prices=prices.take(chosen), is_open=held.is_open[chosen], winners=renumbered[book.winners])
-    return smaller.within(kept), kept
+    winners = renumbered[book.winners]
+    kept = np.flatnonzero(winners[:, 0] >= 0)
+    return replace(book, prices=book.prices.take(chosen), is_open=book.is_open[chosen], winners=winners).within(
+        kept
+    ), kept

@@ -35,7 +35,7 @@ def peak_stakes(book: Book, rebate: float) -> np.ndarray:
     A stake s on a combination that holds B makes its dividend a + b / (B + s), in split pools too. So the
     profit is s (E[a] - cost) + E[b] s / (B + s), whose slope is 0 at s = sqrt(E[b] B / (cost - E[a])) - B.
     """
-    rules, chance, chances = book.rules, book.prices.probabilities, book.chances[:, None]
+    rules, chance, chances = book.rules, book.win_chances, book.discounted(book.chances[:, None])
     division = book.division(_TOKEN * book.counted, 0.0)
     returning = book.paid_out - division.first
     level = book.by_combination(chances * (division.first + division.parts * returning - mean_breakage(rules)))
@@ -47,7 +47,7 @@ def peak_stakes(book: Book, rebate: float) -> np.ndarray:
 
 
 def _stakes(book: Book, wealth: float) -> np.ndarray:
-    rules, chance, dividends = book.rules, book.prices.probabilities, _opening_dividends(book)
+    rules, chance, dividends = book.rules, book.win_chances, _opening_dividends(book)
 
     def with_rebate(rebate: float) -> np.ndarray:
         lost, won = 1 - rebate, dividends - 1 + rebate * (rules.rebate_on == "all")
@@ -65,5 +65,5 @@ def _opening_dividends(book: Book) -> np.ndarray:
 
 
 def _edges(book: Book, dividends: np.ndarray, rebate: np.ndarray | float) -> np.ndarray:
-    chance = book.prices.probabilities
+    chance = book.win_chances
     return chance * dividends + rebate * (1 - chance * (book.rules.rebate_on == "losing")) - 1

@@ -81,7 +81,7 @@ def stake(
     ours, public = _opinions(card, pools["win"], policy.trust)
     chosen = {name: pools[name] for name in POOLS if name in (pools if only is None else only)}
     chosen = {name: money for name, money in chosen.items() if money.size or money.carryover}
-    return _ticket(race_market(ours, public, chosen, tote, policy.wealth), policy) if chosen else Ticket()
+    return _ticket(race_market(ours, public, chosen, tote, policy.wealth, policy.trust), policy) if chosen else Ticket()
 
 
 def stake_sequence(
@@ -92,7 +92,7 @@ def stake_sequence(
     if not 1 < kind.legs == len(cards) == len(win_pools):
         raise PricingError(f"A {pool} is not a pool over {len(cards)} races.")
     ours, public = zip(*(_opinions(*leg, policy.trust) for leg in zip(cards, win_pools, strict=True)), strict=True)
-    return _ticket(sequence_market(ours, public, kind, money, tote, policy.wealth), policy)
+    return _ticket(sequence_market(ours, public, kind, money, tote, policy.wealth, policy.trust), policy)
 
 
 def public_card(card: Card, win_pool: Money) -> Card:
@@ -116,7 +116,7 @@ def _ticket(market: Market, policy: Policy) -> Ticket:
         rows = np.flatnonzero(own)
         rows = rows[np.argsort(-own[rows], kind="stable")]
         chosen = book.prices.take(rows)
-        figures = (each.tolist() for each in (own[rows], chosen.probabilities, book.expected_profits(own)[rows]))
+        figures = (each.tolist() for each in (own[rows], book.win_chances[rows], book.expected_profits(own)[rows]))
         bets += [Bet(book.pool, *row) for row in zip(chosen.names(), *figures, strict=True)]
     profits = market.profits(stakes)
     return Ticket(tuple(bets), market.growth(profits, policy.wealth), float(market.chances[profits < 0].sum()))
