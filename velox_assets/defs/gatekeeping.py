@@ -13,6 +13,8 @@ from velox_expectations.audit import audit_files
 if TYPE_CHECKING:
     import pandas as pd
 
+SUITE_CHECK = "great_expectations"
+
 
 def suite_check(
     landed: dg.AssetsDefinition,
@@ -28,7 +30,7 @@ def suite_check(
 
     @dg.asset_check(
         asset=landed,
-        name="great_expectations",
+        name=SUITE_CHECK,
         blocking=True,
         compute_kind="greatexpectations",
         description=f"Each landed {kind} file is plausible, or is set aside and blocks no other.",

@@ -7,6 +7,7 @@ from typing import Any
 
 import dagster as dg
 
+from velox_assets.defs.gatekeeping import SUITE_CHECK
 from velox_assets.defs.stages import INPUTS_TAG, Stage, Work, due_work
 from velox_assets.errors import VeloxError
 from velox_assets.progress import say
@@ -77,7 +78,7 @@ class Runner:
 def _problems(result: dg.ExecuteInProcessResult) -> list[str]:
     """What went wrong, apart from files that a suite set aside: `velox rejects` tells of those."""
     failed = [check for check in result.get_asset_check_evaluations() if not check.passed]
-    if failed and all(check.check_name == "great_expectations" for check in failed):
+    if failed and all(check.check_name == SUITE_CHECK for check in failed):
         return []
     problems = [f"The check {check.check_name} of {check.asset_key.to_user_string()} failed." for check in failed]
     for event in result.all_events:

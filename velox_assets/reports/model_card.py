@@ -56,7 +56,6 @@ def model_card(record: Review, predictor: str, target: str, *, elite: int, provi
         "",
         *(table if record.confusion else ["There were too few horses to judge its base models."]),
         "",
-        "It knows only horses and media like those that it learned from, and nothing of soundness, training or luck. "
-        "The plots are among the artifacts of its source run.",
+        "It knows only horses and media like those that it learned from, and nothing of soundness, training or luck.",
     ]
     return "\n".join(lines)

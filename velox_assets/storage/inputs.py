@@ -23,9 +23,11 @@ def load_takes(home: Home, medium: str, pose_model: str | None, take_ids: Sequen
     owners = {take_id: row for row, own in enumerate(take_ids) for take_id in own}
     if medium == "pedigree":
         table = home.db.frame(
-            "select * from published.pedigrees where known and take_id = any(%s) order by take_id", [list(owners)]
+            "select * from published.pedigrees where known and young and take_id = any(%s) order by take_id",
+            [list(owners)],
         )
-        found, ages = table["take_id"].tolist(), dict(zip(table["take_id"], table["age_days"], strict=True))
+        # A pedigree reads the same at any young age.
+        found, ages = table["take_id"].tolist(), dict.fromkeys(owners, 0)
         views = {view: table[list(names)].to_numpy(np.float32) for view, names in VIEWS.items()}
     else:
         ages = dict(home.db.rows(_AGES, [medium, list(owners), home.settings.demo]))

@@ -42,7 +42,7 @@ def needs(home: Home) -> list[Need]:
     found = []
     for name in PREDICTORS:
         labelled, elite = (counts[name].settled, counts[name].settled_elite) if name in counts else (0, 0)
-        more, advice = (0, "") if name in champions else _lack(home, name, labelled, elite)
+        more, advice = (0, _refusal(latest_of(home.db, name))) if name in champions else _lack(home, name, labelled, elite)
         found.append(Need(name, champions[name].version if name in champions else None, labelled, elite, more, advice))
     return found
 
@@ -59,21 +59,25 @@ def why_no_champion(home: Home) -> str:
     return "\n".join(["Each predictor needs more:", *lines])
 
 
+def _refusal(version: Any) -> str:
+    refused = version is not None and version.passed is False and not version.alias
+    return f"The gate refused version {version.version}. {version.verdict}" if refused else ""
+
+
 def _has_lots(home: Home) -> bool:
     return bool(home.db.value("select exists (select from records.lots)"))
 
 
 def _lack(home: Home, name: str, labelled: int, elite: int) -> tuple[int | None, str]:
     rules, latest = home.settings.training, latest_of(home.db, name)
-    refused = latest is not None and latest.passed is False
-    refusal = f"The gate refused version {latest.version}. {latest.verdict}" if refused else ""
-    if champion_of(home.db, name) and not refused:
+    refusal = _refusal(latest)
+    if champion_of(home.db, name) and not refusal:
         return 0, "Its champion was trained on features that Velox no longer makes. Run `velox update`."
     if not _has_lots(home):
         return None, _NO_LOTS
     if name == OVERALL:
         return None, refusal or "It needs two parts to join: media predictors with a champion, or one and pedigrees."
-    wanted = max(rules.gate_min_elite, math.ceil(latest.settled_elite * (1 + rules.retry_growth)) if refused else 0)
+    wanted = max(rules.gate_min_elite, math.ceil(latest.settled_elite * (1 + rules.retry_growth)) if refusal else 0)
     if elite >= wanted:
         return 0, refusal or "It has enough horses. Run `velox update`."
     rate = (elite + _USUAL_HORSES * _USUAL_RATES.get(name, _USUAL_ELITE_RATE)) / (labelled + _USUAL_HORSES)

@@ -103,6 +103,8 @@ class Registry:
         headline = {key: known.get(key) for key in ("auc", "precision_top5", "lift_top5", "p_value")}
         tags = {key: f"{value:.3g}" for key, value in headline.items() if value is not None}
         tags["horses"] = "simulated" if provenance.simulated else "real"
+        plots = (path for path in artifacts if path.endswith(".png"))
+        description += "".join(f"\n\n![{path}](get-artifact?path={path}&run_uuid={run.run_id})" for path in plots)
         version = client.create_model_version(
             name, f"{run.artifact_uri}/bundle", run.run_id, tags=tags, description=description
         ).version

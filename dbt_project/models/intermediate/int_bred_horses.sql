@@ -2,8 +2,7 @@ with catalogued as (
     select distinct on (lots.horse_id) lots.horse_id, lots.sale, lots.hip, lots.sale as sale_day, pedigrees.take_id
     from {{ ref('lot_outcomes') }} as lots
     join {{ source('build', 'pedigrees') }} as pedigrees using (sale, hip)
-    -- Past two, whether a horse is in a sale depends on how it has turned out.
-    where pedigrees.known and pedigrees.age_days < 900
+    where pedigrees.known and pedigrees.young
         and (lots.first_start is null or lots.sale_date < lots.first_start)
     order by lots.horse_id, lots.sale_date, lots.sale, lots.hip
 ),

@@ -74,12 +74,12 @@ _FIGURES = f"""
     ),
     wanted as (
         select md5(sale || chr(10) || hip) as take_id, sale, hip, null as horse_id, sex, birth_year, foaled,
-            sire_key, dam_key, sale_date, false as southern
+            sire_key, dam_key, sale_date
         from lots
         union all
         -- A runner that no catalogue lists is judged as of its hemisphere's yearling sales.
         select md5(horse_id), null, null, horse_id, sex, birth_year, foaled, sire_key, dam_key,
-            case when southern then make_date(birth_year + 2, 2, 1) else make_date(birth_year + 1, 9, 1) end, southern
+            case when southern then make_date(birth_year + 2, 2, 1) else make_date(birth_year + 1, 9, 1) end
         from horses anti join links using (horse_id)
         where birth_year is not null and (sire_key is not null or dam_key is not null)
     ),
@@ -98,8 +98,8 @@ _FIGURES = f"""
         select *, date_trunc('month', sale_date)::date as sale_month from wanted left join mares using (take_id)
     )
     select take_id, sale, hip, horse_id,
-        (sale_date - coalesce(foaled, make_date(birth_year, case when southern then 10 else 4 end, 1)))::int
-            as age_days,
+        -- Past two, a horse is judged on what it has done, and is in a sale because of that.
+        year(sale_date) - birth_year <= 2 as young,
         coalesce(sire.runners, dam.runners, own.runners) is not null as known,
         {_PARENT.format("sire")}, {_PARENT.format("dam")},
         own.runners is not null as dam_raced,

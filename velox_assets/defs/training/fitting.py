@@ -84,13 +84,15 @@ class Trainer:
         design, store = CLASS_PARTS[name], self._home.store
         published_at = self._home.db.value("select max(published_at) from models.publications")
         pose_model = self._origin.pose_model if design.medium == "walk" else None
-        key = f"{_WORKBENCH}/{name}/{fingerprint(published_at, self._rules, pose_model)}.safetensors"
+        folder = f"{_WORKBENCH}/{fingerprint(published_at, self._rules)}"
+        key = f"{folder}/{name}-{pose_model}.safetensors"
         if store.exists(key):
             return unpack(PartFit, store.read(key))
         members, champion = self._members_of(name), self._champion(name)
         takes = load_takes(self._home, design.medium, pose_model, members.take_ids)
         fit = fit_part(design, members.horses, takes, self._rules, champion.parts[name] if champion else None)
-        store.remove(f"{_WORKBENCH}/{name}")
+        if not store.exists(folder):
+            store.remove(_WORKBENCH)
         store.write(key, pack(fit))
         return fit
 
