@@ -51,7 +51,7 @@ def calibration_plot(trial: Trial, *, simulated: bool) -> bytes:
         if (full := runners >= 20).any():
             given, won = (np.bincount(band, each[known])[full] / runners[full] for each in (chances, trial.fields.won))
             axes.errorbar(given, won, 1.96 * np.sqrt(given * (1 - given) / runners[full]), fmt="o-", ms=4, label=name)
-            axes.legend()
+            axes.legend(loc="upper left")
     axes.set(title=_title("Calibration, with 95% intervals", simulated), xlabel="Chance given", ylabel="Share that won")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))

@@ -22,6 +22,7 @@ _GRAIN = 2.0**-14
 _FIRST_DAY = """
     select coalesce(min(day), $day) as day from (
         select distinct race_no, day from runners where day < $day and won > 0 and field > 1
+            and field >= coalesce(field_size, 0)
         order by race_no desc limit $races)"""
 
 _KEYS = """
@@ -72,5 +73,7 @@ def describe(
         names=list(features),
         values=values,
         keys=np.column_stack([keys.to_numpy() for keys in query(_KEYS, entries=entries).columns]),
-        **{name: column(entries, name) for name in ("odds", "public", "position", "won")},
+        **{name: column(entries, name) for name in ("odds", "public", "position")},
+        # Where rows are missing, those that remain tend to be the first home, and every bet on them would look good.
+        won=np.where(column(entries, "field") < column(entries, "field_size"), 0, column(entries, "won")),
     )

@@ -80,6 +80,7 @@ class Fields:
     """NaN throughout a race in which any runner has no odds."""
     position: np.ndarray
     won: np.ndarray
+    """A share of the win. 0 throughout a race that is yet to be run, or whose result lacks some starter."""
 
     def __len__(self) -> int:
         return len(self.run_no)

@@ -39,7 +39,7 @@ _RUNNERS = rf"""
     create table races as
     select (row_number() over (order by date, country, race_key) - 1)::int as race_no, date, country, race_key,
         count(*)::int as field, bool_or(outcome is not null) as was_run, bool_and(coalesce(odds >= 1, false)) as priced,
-        sum(1 / odds) as book, max(distance_m) as distance_m, max(purse) as purse,
+        sum(1 / odds order by odds) as book, max(distance_m) as distance_m, max(purse) as purse,
         plain(max(surface)) as surface, plain(max(going)) as going, plain(max(rail)) as rail,
         plain(max(race_class)) as race_class, country || plain(max(course)) || plain(max(surface)) as track,
         count(*) filter (position = 1) as winners, count(gear) > 0 as geared

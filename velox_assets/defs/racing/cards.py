@@ -17,7 +17,7 @@ from velox_ml.models.packing import pack
 from velox_ml.racing.features import describe
 from velox_ml.racing.fields import Fields
 from velox_ml.racing.models import FEWEST_RACES, Models, fit_models
-from velox_ml.racing.rules import BEST, BEST_NO_ODDS, NO_ODDS, PUBLIC
+from velox_ml.racing.rules import BEST, BEST_NO_ODDS, LEARNED_MODELS, NO_ODDS, PUBLIC
 
 _STALE_DAYS = 14
 _NAMES_SHOWN = 8
@@ -49,7 +49,9 @@ def price_card(home: Home, card: pa.Table, name: str, train: Callable[[], None])
     version = _version_for(home, span, train) if name in (BEST, BEST_NO_ODDS) else None
     runners, workouts = read_runners(home.db, span, card), read_workouts(home.db, span)
     entries = runners.slice(len(runners) - len(card))
-    priced = entries["public"].null_count == 0
+    past, priced = runners.slice(0, len(runners) - len(card)), entries["public"].null_count == 0
+    if name in LEARNED_MODELS and len(past.filter(past["public"].is_valid())["race_no"].unique()) < FEWEST_RACES:
+        name += NO_ODDS
     if name == PUBLIC and not priced:
         raise VeloxError("The model public needs odds for every starter. Fill them in, or choose another model.")
 
@@ -66,7 +68,7 @@ def price_card(home: Home, card: pa.Table, name: str, train: Callable[[], None])
     models, fields = stored.load_models(home, key), fields.where(today)
     refused = version is not None and version.alias is None
     if name != PUBLIC:
-        for note in _notes(runners.slice(0, len(runners) - len(card)), entries, card):
+        for note in _notes(past, entries, card):
             say(note)
     if refused:
         say(f"There is no champion, so this is version {version.version}, with a trust of 0. {version.verdict}")
