@@ -7,14 +7,15 @@ is, and names the horse in each of that day's walks. So no view can win by knowi
 """
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from scipy.stats import binomtest
 
 from benchmarks.gait_repeatability import read_walks
-from velox_ml.models.base import fit_projection
 from velox_ml.models.logistic import fit_logistic
+from velox_ml.models.projection import Projection, fit_projection, fit_scaling
 from velox_ml.video.extraction import extract_views
 
 VIEWS = ("keypoint_video", "recurrence_plot", "angular_field", "gait")
@@ -32,14 +33,11 @@ def class_scores(train: np.ndarray, classes: np.ndarray, test: np.ndarray) -> np
     return np.column_stack([test, np.ones(len(test))]) @ np.transpose(heads)
 
 
-def compressed(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    projection = fit_projection(train, np.zeros(len(train), int), 1)
+def compressed(
+    train: np.ndarray, test: np.ndarray, fit: Callable[..., Projection] = fit_projection
+) -> tuple[np.ndarray, np.ndarray]:
+    projection = fit(train, np.zeros(len(train), int), 1)
     return projection.apply(train, np.zeros(len(train), int)), projection.apply(test, np.zeros(len(test), int))
-
-
-def standardised(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    mean, spread = np.nanmean(train, axis=0), np.nanstd(train, axis=0)
-    return np.nan_to_num((train - mean) / spread), np.nan_to_num((test - mean) / spread)
 
 
 def ranks(view: str, values: np.ndarray, days: np.ndarray, horses: np.ndarray) -> np.ndarray:
@@ -49,7 +47,9 @@ def ranks(view: str, values: np.ndarray, days: np.ndarray, horses: np.ndarray) -
         train = days != day
         test = ~train & np.isin(horses, horses[train])
         if test.any():
-            fitted, held_out = (standardised if view == "gait" else compressed)(values[train], values[test])
+            fitted, held_out = compressed(
+                values[train], values[test], fit_scaling if view == "gait" else fit_projection
+            )
             scores = class_scores(fitted, horses[train], held_out)
             own = scores[np.unique(horses[train]) == horses[test, None]]
             found += [(rank, scores.shape[1]) for rank in (scores > own[:, None]).sum(axis=1)]

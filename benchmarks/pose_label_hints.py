@@ -38,7 +38,7 @@ def main() -> None:
     body[np.isnan(body)] = np.nanmedian(body)
     errors = (np.linalg.norm(offered - marked, axis=2) / body)[np.isfinite(marked[..., 0])]
     print(
-        f"{sum(map(any, offers))} of {len(later)} later frames got guesses, for {np.isfinite(errors).mean():.0%} of points."
+        f"{sum(map(any, offers))} of {len(later)} frames got guesses, for {np.isfinite(errors).mean():.0%} of points."
     )
     print(f"{np.mean(errors[np.isfinite(errors)] <= MATCH_DISTANCE):.0%} of the guesses are within 5% of body length.")
 

@@ -228,6 +228,17 @@ def test_other_pages_in_the_browser_can_neither_read_nor_change_anything(folder)
         assert [web.post(f"{url}marks/0", json=marks).status_code for _ in range(2)] == [200, 409]
 
 
+def test_the_page_leads_on_to_training(velox, clips, folder, monkeypatch):
+    project, trained = Project(folder), []
+    for index, frame in enumerate(project.frames):
+        project.mark(index, as_marks(reference_points(clips, frame)))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("webbrowser.open", lambda url: requests.post(f"{url}train", json={}))
+    monkeypatch.setattr("velox_assets.cli.pose.train_pose_model", lambda home, path, budget: trained.append(path))
+    velox("pose", "label", clips, "--out", folder)
+    assert trained == [folder]
+
+
 def test_a_folder_of_other_files_or_one_in_use_is_refused(velox, clips, folder):
     assert "holds other files" in velox("pose", "label", clips, "--out", clips, status=1).stderr
     assert "holds no video" in velox("pose", "label", folder, "--out", folder, status=1).stderr

@@ -11,12 +11,12 @@ import numpy as np
 
 from velox_assets.errors import VeloxError
 from velox_assets.readers.keypoints import KEYPOINT_SUFFIXES, MAX_KEYPOINT_BYTES, UnreadableKeypoints, read_keypoints
-from velox_assets.readers.walk_files import WalkFiles, keypoints_beside
+from velox_assets.readers.walk_files import OVERLAY_ENDING, WalkFiles, keypoints_beside
 from velox_assets.reports.gait_overlay import overlay_video
 from velox_assets.reports.gait_plot import footfall_plot
 from velox_assets.storage.home import Home
 from velox_assets.storage.pose import tracker_in_use
-from velox_ml.gait.measures import Gait, measure
+from velox_ml.gait.measures import Gait, measure, shows_its_tempo
 from velox_ml.gait.tracks import TROT_STRIDE_S, WALK_STRIDE_S, Walk, find_walk
 from velox_ml.pose.keypoints import Keypoints
 from velox_ml.video.clips import Video, open_video
@@ -57,7 +57,7 @@ class GaitReader:
                 if self._out:
                     (self._out / f"{stem}_footfalls.png").write_bytes(footfall_plot(walk, gait, files.path.name))
                 if self._out and video:
-                    (self._out / f"{stem}_overlay.mp4").write_bytes(overlay_video(video, walk))
+                    (self._out / f"{stem}{OVERLAY_ENDING}").write_bytes(overlay_video(video, walk))
         except UnusableWalk as refusal:
             row["note"] = str(refusal)
         except (UnreadableVideo, VeloxError) as error:
@@ -93,12 +93,12 @@ class GaitReader:
             row.update(frames=len(keypoints.frames), fps=self._fps)
         problems += self._write_keypoints(keypoints, stem, source=table)
         walk = walk_from_file(keypoints, video, self._fps, clean=find_walk)
-        if not walk.timed:
+        if not walk.timed and shows_its_tempo(walk):
             row["stride_frames"] = float(np.ptp(keypoints.frames[walk.rows]) / np.ptp(walk.times_s) * walk.stride_s)
         return walk
 
     def _measure(self, walk: Walk, row: dict[str, Any]) -> Gait:
-        if walk.timed:
+        if walk.timed and shows_its_tempo(walk):
             row["stride_frames"] = walk.stride_s * row["fps"]
         row["gait"] = "trot" if walk.is_trot else "walk"
         shortest_s, longest_s = TROT_STRIDE_S if walk.is_trot else WALK_STRIDE_S

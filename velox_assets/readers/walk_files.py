@@ -1,5 +1,6 @@
 """The walks among the files that a user names: videos, keypoint files, or one of each with the same stem."""
 
+import glob
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +9,8 @@ from pathlib import Path
 from velox_assets.readers.keypoints import KEYPOINT_SUFFIXES
 from velox_assets.readers.media import find_files
 from velox_assets.readers.media_names import VIDEO_SUFFIXES, folded, take_name
+
+OVERLAY_ENDING = "_overlay.mp4"
 
 
 @dataclass(frozen=True)
@@ -25,10 +28,14 @@ def _is_video(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES
 
 
+def _may_be_a_walk(path: Path) -> bool:
+    return (_is_video(path) and not path.name.endswith(OVERLAY_ENDING)) or path.suffix.lower() in KEYPOINT_SUFFIXES
+
+
 def _given_files(paths: Sequence[Path]) -> list[Path]:
     """Every file that is named, and those in folders that could be walks, each once."""
-    files = (file.path for file in find_files(paths))
-    wanted = (path for path in files if path in paths or _is_video(path) or path.suffix.lower() in KEYPOINT_SUFFIXES)
+    named, files = set(paths), (file.path for file in find_files(paths))
+    wanted = (path for path in files if path in named or _may_be_a_walk(path))
     return list({path.resolve(): path for path in wanted}.values())
 
 
@@ -43,8 +50,8 @@ def _take(path: Path) -> tuple[Path, str]:
 def find_walks(paths: Sequence[Path]) -> list[WalkFiles]:
     files = _given_files(paths)
     # DeepLabCut writes each table twice. The CSV is taken, being the one that people correct.
-    twins = {path.with_suffix(".h5") for path in files if path.suffix.lower() == ".csv"}
-    files = [path for path in files if path not in twins or path in paths]
+    twins = {path.with_suffix(".h5") for path in files if path.suffix.lower() == ".csv"} - set(paths)
+    files = [path for path in files if path not in twins]
     tables = {_take(path): path for path in files if path.suffix.lower() in KEYPOINT_SUFFIXES}
     paired = {path: tables.get(_take(path)) for path in files if _is_video(path)}
     joined = set(paired.values())
@@ -52,7 +59,8 @@ def find_walks(paths: Sequence[Path]) -> list[WalkFiles]:
 
 
 def keypoints_beside(video: Path) -> Path | None:
-    tables = (path for path in sorted(video.parent.iterdir()) if path.suffix.lower() in KEYPOINT_SUFFIXES)
+    alike = sorted(video.parent.glob(f"{glob.escape(video.stem)}*"))
+    tables = (path for path in alike if path.suffix.lower() in KEYPOINT_SUFFIXES)
     return next((path for path in tables if take_name(path) == take_name(video)), None)
 
 

@@ -13,6 +13,8 @@ from velox_ml.pose.skeleton import HIP, HOOVES, LEGS, POINTS, WITHERS
 
 # In strides. A foot whose stance is less sure than this was hardly seen in the air.
 _MAX_STANCE_ERROR = 0.035
+# Until a little of the stride has come round again, its time is a guess.
+_MIN_TIMED_STRIDES = 1.2
 # Two sides can be compared only where each has had more than one turn.
 _MIN_SYMMETRY_STRIDES = 2.0
 # A joint unseen for more of the stride than this may have had its extreme there.
@@ -136,9 +138,13 @@ def body_length(walk: Walk) -> float:
     return 2 * float(np.linalg.norm(trunk[0] - trunk[1])) if walk.tracked[[WITHERS, HIP]].all() else np.nan
 
 
+def shows_its_tempo(walk: Walk) -> bool:
+    return walk.strides >= _MIN_TIMED_STRIDES
+
+
 def measure(walk: Walk) -> Gait:
     body, length = body_length(walk), walk.footfalls.stride_length
-    stride_s = walk.stride_s if walk.timed else np.nan
+    stride_s = walk.stride_s if walk.timed and shows_its_tempo(walk) else np.nan
     values = {
         "stride_s": stride_s,
         "stride_length_body": length / body,

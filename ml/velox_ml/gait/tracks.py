@@ -135,7 +135,9 @@ def _check_footfalls(footfalls: Footfalls, feet_x: Floats) -> None:
     strides = np.ptp(footfalls.phase)
     if strides < 1:
         raise UnusableWalk("The horse could be followed for less than one stride.")
-    max_miss = _MAX_MISS * min(len(feet_x) / strides / _AMPLE_FRAMES_A_STRIDE, 1)
+    # A frame with no foot at all counts as lost, and not as a failure to follow one.
+    fitting = fitting[np.isfinite(feet_x).any(axis=1)]
+    max_miss = _MAX_MISS * min(len(fitting) / strides / _AMPLE_FRAMES_A_STRIDE, 1)
     if (
         footfalls.stride_length < MIN_STRIDE_LENGTH
         or fitting.sum() < MIN_FITTING * np.isfinite(feet_x).sum()
@@ -156,7 +158,9 @@ def _kind_of_gait(footfalls: Footfalls) -> Literal["walk", "trot"] | None:
     limb_phase = ((mid_stance[::2] - mid_stance[1::2] + 0.25) % 1 - 0.25).mean()
     if WALK_LIMB_PHASE[0] < limb_phase < WALK_LIMB_PHASE[1]:
         return "walk" if footfalls.stance.mean() > _LEAST_WALK_STANCE else None
-    return "trot" if abs(limb_phase - 0.5) < 0.1 and footfalls.stance.mean() < _MOST_TROT_STANCE else None
+    # One pair of legs taken for both also moves in diagonals, so a trot has more to prove.
+    trots = abs(limb_phase - 0.5) < 0.1 and footfalls.stance.mean() < _MOST_TROT_STANCE
+    return "trot" if trots and np.ptp(footfalls.phase) >= 2 else None
 
 
 def _walk_in(points: Floats, framing: Framing, times: Floats, seen: np.ndarray, timed: bool) -> Walk:
@@ -186,7 +190,8 @@ def _walk_in(points: Floats, framing: Framing, times: Floats, seen: np.ndarray, 
     period = float(1 / np.polyfit(times - times[0], footfalls.phase, 1)[0])
     times_s, stride_s = (times, period) if timed else (times * TYPICAL_STRIDE_S / period, TYPICAL_STRIDE_S)
     cycle, points, expected = _mend(points, footfalls)
-    tracked = np.isfinite(points[..., 0]).mean(axis=0) >= _MIN_POINT_SEEN
+    placed = np.isfinite(points[..., 0])
+    tracked = placed.sum(axis=0) >= _MIN_POINT_SEEN * placed.any(axis=1).sum()
     return Walk(times_s, timed, stride_s, rows, framing, footfalls, cycle, points, points - expected, tracked)
 
 

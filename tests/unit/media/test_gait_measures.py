@@ -59,6 +59,7 @@ def test_what_a_clip_cannot_support_is_empty():
     assert empty(points, times_s) == set()
     assert empty(points, None) == {"stride_s", "speed_body_s"}
     assert empty(*filmed(seconds=2)) == {"step_symmetry", "stance_symmetry"}
+    assert empty(*filmed(seconds=1.4)) >= {"stride_s", "speed_body_s"}
     assert empty(hiding(points, "Poll"), times_s) == {"head_nod_body"}
     assert empty(hiding(points, "Hock"), times_s) == {"hock_range_deg", "hind_fetlock_range_deg"}
 
