@@ -48,7 +48,9 @@ def test_it_prints_a_shortlist_and_says_that_the_horses_are_simulated(demo):
     assert header.split() == columns.split()
     assert len(lots) == 60
     assert "These horses are simulated" in demo.printed.stderr
-    assert champions(demo) == dict.fromkeys(PREDICTORS, 1)
+    assert {row["predictor"] for row in demo.table("--demo", "models", "list")} == set(PREDICTORS)
+    # Photos and scans are few here, and some studs leave them short of the gate.
+    assert champions(demo).keys() >= {"biomechanics", "pedigree", "overall", "distance"}
 
 
 def test_the_ranking_follows_hidden_ability(demo):
@@ -120,6 +122,7 @@ def test_the_nearly_elite_score_above_the_nearly_bottom(demo):
 
 def test_a_challenger_scores_only_once_it_is_promoted_and_a_rollback_is_exact(demo):
     before = shortlist(demo)
+    demo("--demo", "models", "promote", "cardio", 1)
     demo("--demo", "models", "name", "cardio", 0, "Dirt miler")
     typed = [
         lot["hip"] for lot in demo.table("--demo", "models", "scores", "demo") if lot["cardio_type"] == "Dirt miler"
@@ -186,6 +189,7 @@ def test_the_browser_shows_the_lineage_and_the_model(demo):
         page.goto(f"{state['mlflow_url']}/#/models/biomechanics/versions/1")
         for text in ("champion", "AUC within sale days", "simulated horses"):
             expect(page.get_by_text(text).first).to_be_visible()
+        expect(page.get_by_alt_text("lift.png")).to_have_js_property("naturalWidth", 600)
 
 
 def test_down_leaves_no_process(demo):

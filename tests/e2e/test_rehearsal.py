@@ -34,13 +34,19 @@ def test_training_runs_to_its_end_and_the_gate_refuses(velox, shared, tmp_path):
     velox("import", "media", *walks, *sale)
     assert "did not beat chance" in velox("update").stderr
 
-    assert [(row["predictor"], row["alias"]) for row in velox.table("models", "list")] == [
-        ("biomechanics", None),
-        ("distance", None),
-    ]
+    trained = [(row["predictor"], row["alias"]) for row in velox.table("models", "list")]
+    assert trained == [("biomechanics", None), ("distance", None), ("pedigree", None)]
     needs = {row["predictor"]: row for row in velox.table("models", "needs")}
     assert needs["cardio"]["more_labelled"] == 30 / 0.06
     assert 0 < needs["biomechanics"]["more_labelled"] < 100
     assert {row["probability"] for row in velox.table("shortlist", "rehearsal")} == {None}
     assert "did not beat chance" in velox("shortlist", "rehearsal").stderr
     assert "Nothing to do" in velox("update").stderr
+
+    # Pedigrees are not shuffled. What a sire's runners had done by sale time does tell of his next crops.
+    later = velox.home.db.frame(
+        "select * from published.pedigrees join published.ratings using (horse_id) where label is not null"
+    )
+    print(len(later), later[["sire_merit", "rating", "sire_distance", "avg_distance_m"]].corr(method="spearman"))
+    assert later["sire_merit"].corr(later["rating"], method="spearman") > 0.1
+    assert later["sire_distance"].corr(later["avg_distance_m"], method="spearman") > 0.3

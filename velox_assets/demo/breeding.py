@@ -32,7 +32,7 @@ _SIRES_PER_FOAL = 1 / 30
 _MARES_PER_FOAL = 1.5
 # The share of the variance of ability that comes from the parents, at a signal of 1.
 _INHERITED = 0.3
-_LESSER_MEDIA = 0.75
+_LESSER_MEDIA = 0.85
 _FIRST = "Al Bel Cor Dar El Fen Gal Hal Is Jas Kel Lor Mar Nor Or Pel Quin Ros Sol Tor Ul Val Wil Zan"
 _MIDDLE = "a e i o an en ar is ov ur"
 _LAST = "do ra na vo lia ton mere ric sa den"

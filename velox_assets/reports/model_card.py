@@ -31,18 +31,14 @@ def model_card(record: Review, predictor: str, target: str, *, elite: int, provi
         span = "" if math.isnan(low) else f" (95% interval {low:{form}} to {high:{form}})"
         return "" if math.isnan(value) else f"{value:{form}}{span}"
 
-    def row(name: str) -> str:
-        counts = record.confusion[name].ravel()
-        rates = (figure(f"{name}/{rate}", ".0%") for rate in ("sensitivity", "specificity"))
-        cells = [name.replace("_", " "), figure(f"{name}/auc"), figure(f"{name}/auc_global_head"), *rates, *counts]
-        return f"| {' | '.join(map(str, cells))} |"
+    def base_model(name: str) -> str:
+        alone = f", or {shown} with the global head alone" if (shown := figure(f"{name}/auc_global_head")) else ""
+        sensitivity, specificity = (figure(f"{name}/{rate}", ".0%") for rate in ("sensitivity", "specificity"))
+        return (
+            f"- {name.replace('_', ' ')}: AUC {figure(f'{name}/auc')}{alone}; sensitivity {sensitivity}, "
+            f"specificity {specificity}"
+        )
 
-    table = [
-        "| Base model | AUC | Global head alone | Sensitivity | Specificity "
-        "| Found | Missed | False alarms | Rightly passed |",
-        "|---" * 9 + "|",
-        *map(row, record.confusion),
-    ]
     within = "sales" if predictor == PEDIGREE else "sale days"
     shown = {title.format(within): figure(name, form) for name, (title, form) in _MEASURES.items()}
     lines = [
@@ -54,7 +50,9 @@ def model_card(record: Review, predictor: str, target: str, *, elite: int, provi
         "",
         *(f"- {title}: {value}" for title, value in shown.items() if value),
         "",
-        *(table if record.confusion else ["There were too few horses to judge its base models."]),
+        "Base models:" if record.confusion else "There were too few horses to judge its base models.",
+        "",
+        *map(base_model, record.confusion),
         "",
         "It knows only horses and media like those that it learned from, and nothing of soundness, training or luck.",
     ]

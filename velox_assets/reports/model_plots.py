@@ -1,6 +1,7 @@
 """The pictures that go with a model version, as PNG."""
 
 import io
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,11 +10,12 @@ from velox_ml.evaluation.review import LIFT_SHARES, Review
 
 def review_plots(record: Review, importance: Mapping[str, Mapping[str, float]], *, simulated: bool) -> dict[str, bytes]:
     """By file name. One that there were too few horses for is left out."""
-    figures = {"importance.png": _importance(importance)}
+    figures = {}
     if len(record.calibration):
         figures |= {"calibration.png": _calibration(record), "lift.png": _lift(record)}
     if record.confusion:
         figures["confusion.png"] = _confusion(record)
+    figures["importance.png"] = _importance(importance)
     return {name: _png(figure, simulated) for name, figure in figures.items()}
 
 
@@ -24,7 +26,7 @@ def cluster_sheet(
     import numpy as np
     from PIL import Image, ImageOps
 
-    figure = _figure("Clusters, and their most typical takes", 8, 1.15 * len(pictures) + 0.5)
+    figure = _figure("Clusters, and their most typical takes", 7, 1.05 * len(pictures) + 0.5)
     for number, (axes, own) in enumerate(
         zip(figure.subplots(len(pictures), squeeze=False)[:, 0], pictures, strict=True)
     ):
@@ -61,24 +63,24 @@ def _lift(record: Review) -> Any:
 
 
 def _confusion(record: Review) -> Any:
-    figure = _figure("What each base model called the tested horses", max(5.5, 2.7 * len(record.confusion)), 3)
+    rows, columns = math.ceil(len(record.confusion) / 3), min(3, len(record.confusion))
+    figure = _figure("What each base model called the tested horses", 7, 2.5 * rows + 0.3)
     classes = [record.sought.removesuffix(" horses"), "others"]
-    panels = figure.subplots(1, len(record.confusion), squeeze=False, sharey=True)[0]
+    panels = [figure.add_subplot(rows, columns, place + 1) for place in range(len(record.confusion))]
     for axes, (name, counts) in zip(panels, record.confusion.items(), strict=True):
         shares = counts / counts.sum(axis=1, keepdims=True)
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1.6)
         for row, column in ((0, 0), (0, 1), (1, 0), (1, 1)):
             axes.text(column, row, f"{shares[row, column]:.0%}\n({counts[row, column]:,})", ha="center", va="center")
-        axes.set(title=name.replace("_", " "), xlabel="Called")
+        axes.set(title=name.replace("_", " "), xlabel="Called", ylabel="Became")
         axes.set_xticks([0, 1], classes)
         axes.set_yticks([0, 1], classes)
-    panels[0].set_ylabel("Became")
     return figure
 
 
 def _importance(groups: Mapping[str, Mapping[str, float]]) -> Any:
     heights = [0.25 * len(values) + 0.8 for values in groups.values()]
-    figure = _figure("Feature importance", 7.5, sum(heights) + 0.4)
+    figure = _figure("Feature importance", 7, sum(heights) + 0.4)
     panels = figure.subplots(len(groups), squeeze=False, height_ratios=heights)[:, 0]
     for axes, (title, values) in zip(panels, groups.items(), strict=True):
         names = sorted(values, key=lambda name: abs(values[name]))
