@@ -48,8 +48,8 @@ def _strength(views_per_frame: float) -> float:
 
 def _settings(examples: Sequence[Example]) -> PoseSettings:
     native_px = np.median([example.native_height_px for example in examples])
-    # Multiples of 12 give crops whose sides the network's strides divide.
-    height_px = int(np.clip(native_px / 12 + 0.5, 3, MAX_HEIGHT_PX / 12)) * 12
+    # Multiples of 12 give crops whose sides the network's strides divide. Enlarging adds cost and no detail.
+    height_px = int(np.clip(native_px / 12 + 0.25, 3, MAX_HEIGHT_PX / 12)) * 12
     picture_heights = np.median([example.picture_heights for example in examples])
     return PoseSettings(examples[0].names, height_px, round(float(picture_heights), 2), mirrors_every_pair=True)
 
