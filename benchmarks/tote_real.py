@@ -32,9 +32,9 @@ def hong_kong(path):
     )
 
 
-def america(path):
-    """The thoroughbred races, with the morning line as their card. The file has no numbers, so rows get them."""
-    runs = pd.read_csv(path).query("Type == 'Thoroughbred'").dropna(subset="CorrectedPostTime")
+def america(path, kind="Thoroughbred"):
+    """The races of a kind, with the morning line as their card. The file has no numbers, so rows get them."""
+    runs = pd.read_csv(path).query(f"Type == '{kind}'").dropna(subset="CorrectedPostTime")
     runs = runs.groupby("EventId").filter(lambda race: race["MorningLine"].notna().all())
     runs["number"] = (runs.groupby("EventId").cumcount() + 1).astype(str)
     line = 1 / (runs["MorningLine"] + 1)
@@ -83,6 +83,8 @@ def main(hong_kong_results, american_pools):
     print(learn_trust([race for race in races if race.date < start]))
     show("As the public", follow_the_public([race for race in races if race.date >= start], tote))
     show("The morning line, trust fitted", backtest(races, tote, Policy(10_000, 0.0), start=start))
+    harness = america(american_pools, "Harness")
+    show("The same in harness races", backtest(harness, tote, Policy(10_000, 0.0), start=start))
     naive = Policy(1_000_000, 1.0, cap=100)
     show("The morning line at face value", backtest(races, tote, naive, start=start, pools=["win"], fit=()))
 

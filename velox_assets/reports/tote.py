@@ -29,7 +29,7 @@ def plot_backtest(ledger: Ledger, returns: list[Returns], caveats: list[str], pa
     curve.set(title="Bankroll, and each pool's share in its change")
     curve.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     curve.tick_params(labelbottom=False)
-    curve.legend(ncols=4, fontsize="small", frameon=False)
+    curve.legend(ncols=5, fontsize="small", frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.01))
     falls.sharex(curve)
     falls.fill_between(days, -drawdowns(ledger), step="post", color="firebrick", alpha=0.6, lw=0)
     falls.set(title="Drawdown")

@@ -68,7 +68,9 @@ def past_races(
         if predictions is not None and key not in predictions:
             continue
         try:
-            race = _race(rows, predictions and predictions[key], *pools_through_time(held.get(key, ())))
+            race = _race(
+                rows, None if predictions is None else predictions[key], *pools_through_time(held.get(key, ()))
+            )
         except PricingError as error:
             raise PricingError(f"{rows[0][0]} {rows[0][1]}, race {rows[0][2]}: {error}") from None
         if race:

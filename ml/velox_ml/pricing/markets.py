@@ -116,7 +116,9 @@ def _heeding(book: Book, money: Money, estimate: Prices, trust: float) -> Book:
     smooth = replace(book, exact=False, jackpot=None)
     returns = estimate.probabilities * smooth.lone_dividends(np.full(book.size, book.rules.minimum_bet))
     tilts, chances = returns.clip(1e-12) ** (trust - 1), book.prices.probabilities * book.is_open
-    tilts *= chances.sum() / max(chances @ tilts, 1e-300)
+    # In a minus pool every horse can look profitable, but only by our chance, not the pool's, that the favourite fails.
+    best_return = 1 - book.rules.takeout / 2 + book.carryover / max(book.total, 1)
+    tilts *= min(chances.sum() / max(chances @ tilts, 1e-300), best_return ** (1 - trust))
     return replace(book, discounts=tilts.clip(max=1)[book.winners])
 
 

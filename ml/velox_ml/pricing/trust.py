@@ -50,11 +50,11 @@ def fit_trust(race: ArrayLike, card: ArrayLike, pool: ArrayLike, won: ArrayLike)
     kept = whole[race]
     if not kept.any():
         return Trust(0.0, 0.0, 1.0, 0)
-    card, pool, won = (
+    ours, theirs, winners = (
         column[kept] / total[race[kept]] for column, total in zip((card, pool, won), totals, strict=True)
     )
-    offset = np.log(_above_zero(pool))
-    fit = fit_choices(Choices(race[kept], (np.log(_above_zero(card)) - offset)[:, None], won, offset))
+    offset = np.log(_above_zero(theirs))
+    fit = fit_choices(Choices(race[kept], (np.log(_above_zero(ours)) - offset)[:, None], winners, offset))
     weight, margin = float(fit.coefficients[0]), 1.96 * float(fit.errors[0])
     best, low, high = np.clip([weight, weight - margin, weight + margin], 0, 1).tolist()
     return Trust(best, low, high, int(whole.sum()))

@@ -113,7 +113,7 @@ def test_our_bets_lower_the_dividend_as_if_they_had_been_in_the_pool(pool, order
 
 @pytest.fixture(scope="module")
 def simulated():
-    return simulate_tote(600, seed=1, card_noise=0.05)
+    return simulate_tote(600, seed=0, card_noise=0.05)
 
 
 def test_late_money_is_forecast_better_than_by_the_last_snapshot(simulated):
