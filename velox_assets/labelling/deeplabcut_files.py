@@ -4,6 +4,7 @@ import datetime as dt
 import itertools
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -73,7 +74,7 @@ def add_videos(project: Path, sizes: Mapping[Path, tuple[int, int]]) -> None:
         (project / folder).mkdir(exist_ok=True)
 
 
-def _new_config(project: Path) -> dict[str, object]:
+def _new_config(project: Path) -> dict[str, Any]:
     today = dt.date.today()
     return {
         "Task": "walk",

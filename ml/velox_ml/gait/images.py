@@ -58,7 +58,7 @@ def angular_image(series: Floats, full_swing: float) -> Image:
     """
     transform = load_pyts().image.GramianAngularField(sample_range=None, method="difference")
     fields = transform.transform(np.clip(series / full_swing, -1, 1))
-    tiled = np.vstack([np.hstack(row) for row in np.split(fields, 2)])
+    tiled = np.block([list(row) for row in np.split(fields, 2)])
     return np.asarray(np.rint((tiled + 1) * 127.5), np.uint8)
 
 
