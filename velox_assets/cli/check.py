@@ -25,7 +25,8 @@ def check(paths: tuple[Path, ...], kind: str | None, fps: float | None, output_f
     load_settings()  # which turns the dependencies' telemetry off
     # A table among the videos is a manifest or their keypoints, and nothing that a camera could take again.
     files = [file.path for file in find_files(paths)]
-    files = [path for path in files if path in paths or form_of(path, path.name) != "keypoints"]
+    named = set(paths)
+    files = [path for path in files if path in named or form_of(path, path.name) != "keypoints"]
     if not files:
         raise VeloxError(f"There are no walks, photos or scans in {', '.join(map(str, paths))}.")
     try:

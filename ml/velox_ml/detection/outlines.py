@@ -15,8 +15,8 @@ Mask = NDArray[np.bool_]
 _REPOSITORY = "facebook/sam-vit-base"
 _SIDE_PX = 224
 _MARGIN = 0.08
-# As a share of the box.
-_NEAR_THE_EDGE = 0.05
+# An outline is sure only to within this share of its height.
+_EDGE = 0.025
 
 
 def _build() -> Any:
@@ -28,20 +28,12 @@ def _build() -> Any:
 _SEGMENTER = Network(f"{_REPOSITORY}-{_SIDE_PX}-{_MARGIN}-2", _build)
 
 
-def _window(box: Box, size: tuple[int, int]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The first and the last corner of the box with its margin, which may lie outside the picture."""
-    first, last = np.array([box.left, box.top]), np.array([box.right, box.bottom])
-    # An outline keeps within its box. Where the horse may run out of the picture, the box must too.
-    near = _NEAR_THE_EDGE * (last - first)
-    first, last = np.where(first < near, -near, first), np.where(last > size - near, size + near, last)
-    margin = (last - first) * _MARGIN / (1 - 2 * _MARGIN)
-    return np.floor(first - margin).astype(int), np.ceil(last + margin).astype(int)
-
-
 def outline_horse(image: Image, box: Box) -> Mask:
     """A mask of the image's size. Raises `WeightsUnavailable` on a first use offline."""
     height, width = image.shape[:2]
-    first, last = _window(box, (width, height))
+    margin = np.array([box.width, box.height]) * _MARGIN / (1 - 2 * _MARGIN)
+    first = np.floor(np.subtract((box.left, box.top), margin)).astype(int)
+    last = np.ceil(np.add((box.right, box.bottom), margin)).astype(int)
     (left, top), (right, bottom) = np.maximum(first, 0), np.minimum(last, (width, height))
     (before, above), (after, below) = ((left, top) - first).tolist(), (last - (right, bottom)).tolist()
     window = cv2.copyMakeBorder(image[top:bottom, left:right], above, below, before, after, cv2.BORDER_REPLICATE)
@@ -53,3 +45,13 @@ def outline_horse(image: Image, box: Box) -> Mask:
     mask = np.zeros((height, width), bool)
     mask[top:bottom, left:right] = logits[above:, before:][: bottom - top, : right - left] > 0
     return mask
+
+
+def along_edges(outline: Mask) -> tuple[float, float, float, float]:
+    """How far an outline lies along its picture's left, top, right and bottom, in its own heights."""
+    height_px = max(1, int(outline.any(axis=1).sum()))
+    near = max(1, round(_EDGE * height_px))
+    # Photographers crop close under the hooves, so the foot of the picture is allowed no doubt.
+    strips = (outline[:, :near].T, outline[:near], outline[:, -near:].T, outline[-1:])
+    left, top, right, bottom = (float(strip.any(axis=0).sum()) / height_px for strip in strips)
+    return left, top, right, bottom

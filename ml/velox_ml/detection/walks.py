@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from velox_ml.detection.horses import Box, find_horses, load_detector_ahead, main_horse
-from velox_ml.detection.outlines import outline_horse
+from velox_ml.detection.outlines import along_edges, outline_horse
 from velox_ml.detection.retakes import TOO_DARK, Retake, is_dark
 from velox_ml.detection.rhythm import Floats
 from velox_ml.detection.strides import Motion, glimpsed_travel, measure_motion
@@ -42,7 +42,7 @@ _LEAST_ASPECT = 1.05
 _LEAST_HEIGHT_SHARE = 0.12
 # In heights of the box.
 _TOUCHING = 0.025
-_WIDEST_GRAZE = 0.12
+_WIDEST_GRAZE = 0.2
 # Of the height of the back. Whole legs are over half of it.
 _SHORTEST_LEGS = 0.46
 # A walking step takes 0.5 to 0.75 s, and a trotting one under 0.4 s. A walking step covers about half
@@ -146,7 +146,7 @@ def _only_grazes(look: _Look) -> bool:
     """Ears and hooves may graze the picture's edge. A box cannot tell that from a cut, but an outline can."""
     assert look.box is not None
     outline = outline_horse(look.image, look.box)
-    if outline[0].sum() > _WIDEST_GRAZE * look.box.height or (horse := read_silhouette(outline)) is None:
+    if along_edges(outline)[1] > _WIDEST_GRAZE or (horse := read_silhouette(outline)) is None:
         return False
     return measure_proportions(horse)["leg_length"] >= _SHORTEST_LEGS
 

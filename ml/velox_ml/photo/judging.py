@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from velox_ml.detection.horses import Box, find_horses, main_horse
-from velox_ml.detection.outlines import Mask, outline_horse
+from velox_ml.detection.outlines import Mask, along_edges, outline_horse
 from velox_ml.detection.retakes import TOO_DARK, Retake, is_dark
 from velox_ml.photo.proportions import measure_proportions
 from velox_ml.photo.silhouette import Silhouette, largest_part, read_silhouette
@@ -24,10 +24,10 @@ _WIDEST_FORELEGS = 0.55
 _WIDEST_HIND_LEGS = 0.8  # a long tail counts among them
 _STEEPEST_STANCE = 0.3
 _LEAST_OVERHANG = 0.15
-# In heights of the whole outline, which is sure only to within `_EDGE`. A muzzle, an ear or a hoof may graze
-# the picture's edge, and a hanging tail for twice as far. A cut through head, quarters or legs is wider.
-_EDGE = 0.025
-_WIDEST_GRAZE = 0.11
+# In heights of the whole outline. A muzzle, an ear or a hoof may graze the picture's edge, and a hanging
+# tail for twice as far. A cut through head, quarters or legs is wider.
+_WIDEST_HOOVES = 0.1
+_WIDEST_GRAZE = 0.125
 
 _NOT_SIDE_ON = "Not side-on: stand level with the girth, square to the horse, with its legs in view."
 _CUT_OFF = "Cut off: step back until there is room around its head, tail and hooves."
@@ -79,20 +79,15 @@ def judge_outline(outline: Mask) -> StandingHorse:
     if height_px < _LEAST_HEIGHT_PX:
         raise Retake(f"Too small: the horse is under {_LEAST_HEIGHT_PX} pixels high. Come closer, or use the original.")
     horse = read_silhouette(outline)
-    if _is_cut_off(whole, height_px, faces_left=bool(horse and horse.mirrored)):
+    left, top, right, bottom = along_edges(whole)
+    head, tail = (left, right) if horse and horse.mirrored else (right, left)
+    if max(head, top, tail / 2) > _WIDEST_GRAZE or bottom > _WIDEST_HOOVES:
         raise Retake(_CUT_OFF)
     if horse is None:
         raise Retake(_NOT_SIDE_ON)
     proportions = measure_proportions(horse)
     _judge_stance(horse, proportions)
     return StandingHorse(whole, horse.mirrored, proportions)
-
-
-def _is_cut_off(outline: Mask, height_px: int, faces_left: bool) -> bool:
-    near = max(1, round(_EDGE * height_px))
-    outline = outline[:, ::-1] if faces_left else outline
-    head, tail, top = outline[:, -near:].any(axis=1), outline[:, :near].any(axis=1), outline[:near].any(axis=0)
-    return bool(max(head.sum(), top.sum(), tail.sum() / 2, outline[-1].sum()) > _WIDEST_GRAZE * height_px)
 
 
 def _judge_stance(horse: Silhouette, proportions: dict[str, float]) -> None:
