@@ -7,7 +7,7 @@ joined into 10 seconds of 1080p H.264 at 30 frames a second, with a blend of its
 is a pose model's folder. Times are the median of three runs in a warm process. For AVX2 alone, set
 ONEDNN_MAX_CPU_ISA=AVX2 and ATEN_CPU_CAPABILITY=avx2.
 
-`--memory` instead watches the resident memory over a ten-minute video of those clips, and over 200 short ones.
+`--memory` instead watches the resident memory over that clip repeated for `--minutes`, and over `--clips` short ones.
 """
 
 import argparse
@@ -18,6 +18,7 @@ import statistics
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -56,13 +57,15 @@ def enlarged(videos: list[Path]) -> Iterator[tuple[np.ndarray, Keypoints]]:
                 yield cv2.resize(frame.picture(), SIZE), replace(row, xy=(row.xy + 0.5) * zoom - 0.5)
 
 
-def write_clip(videos: list[Path], path: Path) -> None:
+def write_clip(videos: list[Path], path: Path, grain: float) -> None:
     rows = []
+    noise = itertools.cycle(np.random.default_rng(0).normal(0, grain, (7, *SIZE[::-1], 1)).astype(np.int8).repeat(3, 3))
 
     def pictures() -> Iterator[np.ndarray]:
         for (picture, row), (following, _) in itertools.islice(itertools.pairwise(enlarged(videos)), FRAMES // 2):
             rows.append(row)
-            yield from (picture, cv2.addWeighted(picture, 0.5, following, 0.5, 0))
+            for image in (picture, cv2.addWeighted(picture, 0.5, following, 0.5, 0)):
+                yield cv2.add(image, next(noise), dtype=cv2.CV_8U)
 
     content = encode_clip(pictures(), FPS, preset="veryfast")
     xy, likelihood = np.concatenate([row.xy for row in rows]), np.concatenate([row.likelihood for row in rows])
@@ -73,7 +76,7 @@ def write_clip(videos: list[Path], path: Path) -> None:
 def decoded(path: Path, size: tuple[int, int] | None = None) -> Iterator[np.ndarray | None]:
     scaler = av.video.reformatter.VideoReformatter()
     with av.open(path) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         for frame in container.decode(video=0):
             yield scaler.reformat(frame, *size, "rgb24", interpolation="AREA").to_ndarray() if size else None
 
@@ -184,26 +187,32 @@ def main() -> None:
     parser.add_argument("--horses", nargs="+", required=True)
     parser.add_argument("--model", type=Path, required=True)
     parser.add_argument("--work", type=Path, required=True)
+    parser.add_argument("--grain", type=int, default=0, help="Sensor noise in levels of 255, to raise the bit rate.")
     parser.add_argument("--memory", action="store_true")
     parser.add_argument("--minutes", type=int, default=10)
+    parser.add_argument("--clips", type=int, default=200)
     arguments = parser.parse_args()
 
+    warnings.simplefilter("ignore")
     load_settings(home=arguments.work)
     videos = [path for path in sorted(arguments.folder.glob("*.mp4")) if any(n in path.name for n in arguments.horses)]
     settings = PoseSettings.from_json((arguments.model / SETTINGS_FILE).read_bytes())
     model = PoseModel(settings, (arguments.model / WEIGHTS_FILE).read_bytes())
-    tracker, clip = PoseTracker(model, arguments.work / "networks"), arguments.work / "walk.mp4"
+    tracker, clip = PoseTracker(model, arguments.work / "networks"), arguments.work / f"walk{arguments.grain:.0f}.mp4"
     arguments.work.mkdir(parents=True, exist_ok=True)
     if not clip.exists():
-        write_clip(videos, clip)
+        write_clip(videos, clip, arguments.grain)
+    print(f"The clip has {clip.stat().st_size * 8e-6 * FPS / FRAMES:.1f} Mbit/s.")
     if not arguments.memory:
         compare_speeds(model, tracker, clip, videos[0], arguments.work)
         return
     write_repeated(clip, round(arguments.minutes * 60 * FPS / FRAMES), long := arguments.work / "long.mp4")
     watch_memory(f"{arguments.minutes} minutes of 1080p", lambda: whole_path(tracker, long))
     with ThreadPoolExecutor(2) as pool:
-        clips = itertools.islice(itertools.cycle(videos), 200)
-        watch_memory("200 clips", lambda: all(pool.map(lambda path: bool(whole_path(tracker, path)), clips)))
+        clips = itertools.islice(itertools.cycle(videos), arguments.clips)
+        watch_memory(
+            f"{arguments.clips} clips", lambda: all(pool.map(lambda path: bool(whole_path(tracker, path)), clips))
+        )
     print("torch was imported, to convert a network" if "torch" in sys.modules else "torch was not imported")
 
 
