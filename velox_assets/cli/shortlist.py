@@ -21,7 +21,9 @@ _SEXES = {"colt": "male", "male": "male", "c": "male", "filly": "female", "femal
 @click.option("--top", type=click.IntRange(min=1), help="Only the best N lots.")
 @click.option("--sex", type=click.Choice(list(_SEXES), case_sensitive=False), help="Only colts, or only fillies.")
 @click.option("--distance", type=click.Choice(DISTANCE_CATEGORIES, case_sensitive=False), help="Only one category.")
-@click.option("--max-price", type=click.FloatRange(min=0), help="Leave out lots that sold for more, or are expected to.")
+@click.option(
+    "--max-price", type=click.FloatRange(min=0), help="Leave out lots that sold for more, or are expected to."
+)
 @click.option("--as-of", type=DATE, help="Show what Velox said by the end of that day.")
 @format_option
 def shortlist(
@@ -52,5 +54,5 @@ def print_shortlist(lots: "Shortlist", output_format: str) -> None:
     from velox_assets.storage.shortlist import COLUMNS
 
     print_table(COLUMNS, lots.rows, output_format, {"probability": ".1%", "low": ".1%", "high": ".1%", "lift": ".1f"})
-    for note in lots.notes:
+    for note in (*lots.basis, *lots.notes):
         say(note)

@@ -1,6 +1,8 @@
 """What was known of a sale's lots at a moment, and what earlier lots became."""
 
 import datetime as dt
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 from velox_assets.storage.database import Database
@@ -26,16 +28,17 @@ def sale_of(db: Database, sale: str) -> Any:
 
 
 def lots_then(db: Database, sale: str, as_of: dt.date | None) -> dict[str, Any]:
-    """By hip, withdrawn ones too."""
-    return {row.hip: row for row in db.rows(LOTS_THEN, {"sale": sale, "cutoff": end_of(as_of)})}
+    """In hip order, withdrawn ones too."""
+    in_order = rf"select * from ({LOTS_THEN}) as lots order by substring(hip from '\d+')::numeric, hip"
+    return {row.hip: row for row in db.rows(in_order, {"sale": sale, "cutoff": end_of(as_of)})}
 
 
-def takes_then(db: Database, sale: str, as_of: dt.date | None = None) -> list[Any]:
-    """The sale's takes, the newest of each lot first. `retake` says why one must be taken again, if it must.
+def takes_by_hip(db: Database, sale: str, as_of: dt.date | None = None) -> dict[str, list[Any]]:
+    """Each lot's takes, the newest first. `retake` says why one must be taken again, if it must.
 
     A walk that was filmed well, and that only lacks a pose model to follow it, needs no retake.
     """
-    return db.rows(
+    takes = db.rows(
         r"""select takes.*, verdicts.picture, measures, verdicts.walk_id is not null as checked,
                 video_sha256, keypoints_sha256, walks.stated_fps,
                 case when takes.usable then null
@@ -54,6 +57,13 @@ def takes_then(db: Database, sale: str, as_of: dt.date | None = None) -> list[An
             order by substring(takes.hip from '\d+')::numeric, takes.hip, loaded_at desc, takes.file, take_id""",
         {"sale": sale, "cutoff": end_of(as_of)},
     )
+    return {hip: list(own) for hip, own in groupby(takes, lambda take: take.hip)}
+
+
+def retakes_of(takes: Sequence[Any]) -> dict[str, Any]:
+    """For each medium in which all of a lot's takes have failed, the newest."""
+    sound = {take.medium for take in takes if not take.retake}
+    return {take.medium: take for take in reversed(takes) if take.medium not in sound}
 
 
 def details_of(db: Database, scoring: Any) -> dict[str, Any]:
@@ -97,3 +107,30 @@ def past_horses(db: Database, scoring: Any, born_by: int | None) -> list[Any]:
             order by horse_id, sale_date""",
         scoring._asdict() | {"born_by": born_by},
     )
+
+
+def outcomes(db: Database, sale: str, scoring: Any) -> list[Any]:
+    """Each lot of a scoring, best first, with its price and what it has become."""
+    return db.rows(
+        rf"""select scores.hip, scores.sire, scores.dam, probability, lots.price, ratings.horse, starts, rating,
+                made_starts, coalesce(elite, false) as elite, {KNOWN_OUTCOME} as known,
+                outcomes.horse_id in (select horse_id from published.populations where held_out) as held_out
+            from models.scores
+            left join records.lots on (lots.sale, lots.hip) = (%(sale)s, scores.hip)
+            left join published.lot_outcomes as outcomes on (outcomes.sale, outcomes.hip) = (%(sale)s, scores.hip)
+            left join published.ratings using (horse_id)
+            where scoring_id = %(scoring)s and probability is not null and status is distinct from 'out'
+            order by probability desc, substring(scores.hip from '\d+')::numeric, scores.hip""",
+        {"sale": sale, "scoring": scoring.scoring_id},
+    )
+
+
+def first_scoring(db: Database, sale: str) -> Any:
+    """The earliest that gave any lot a probability, or None."""
+    rows = db.rows(
+        """select * from models.scorings where sale = %s and exists (
+               select from models.scores where scoring_id = scorings.scoring_id and probability is not null
+           ) order by scoring_id limit 1""",
+        [sale],
+    )
+    return rows[0] if rows else None

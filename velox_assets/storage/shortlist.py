@@ -1,6 +1,7 @@
 """A sale's lots in order of their chance, from the stored scores. Nothing is computed here."""
 
 import datetime as dt
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,6 +58,8 @@ class Shortlist:
     rows: list[Any]
     notes: list[str]
     """What a buyer should know before trusting the rows."""
+    basis: Sequence[str] = ()
+    """Which model made them."""
 
 
 def read_shortlist(
@@ -69,7 +72,7 @@ def read_shortlist(
     max_price: float | None = None,
     as_of: dt.date | None = None,
 ) -> Shortlist:
-    """Ranks are places in the whole sale, whatever is filtered out. `max_price` goes by the expected price until sold."""
+    """Ranks are places in the whole sale, whatever is filtered out. An unsold lot has its expected price."""
     require_sale(home.db, sale)
     scoring, estimate = last_scoring(home.db, sale, as_of), last_estimate(home.db, sale, end_of(as_of))
     parameters = {
@@ -88,32 +91,25 @@ def read_shortlist(
     rows = home.db.rows(
         _RANKED.format(lots=_LOTS_SCORED if as_of and scoring else _LOTS_NOW, then=LOTS_THEN), parameters
     )
-    notes = _scoring_notes(home, scoring) if scoring and scoring.predictor != DISTANCE else []
-    if max_price is not None:
-        notes.append(
-            price_note(estimate)
-            + (
-                " --max-price goes by them until a lot is sold."
-                if estimate
-                else " So --max-price leaves out only lots that have sold for more."
-            )
-        )
-    if as_of and not scoring:
-        return Shortlist(rows, [f"No lot has a probability: Velox had not scored this sale by {as_of}.", *notes])
+    scored = bool(scoring) and scoring.predictor != DISTANCE
+    notes = _scoring_notes(home, scoring) if scored else []
+    if as_of and not scored:
+        notes.append(f"No lot has a probability: Velox had not scored this sale by {as_of}.")
     if distance and not (scoring and DISTANCE in scoring.versions):
         notes.append("No lot has a distance, because that predictor has no champion. See `velox models needs`.")
-    return Shortlist(
-        rows,
-        notes + ([] if as_of else _staleness_notes(home, sale, scored=bool(scoring) and scoring.predictor != DISTANCE)),
-    )
+    if max_price is not None:
+        rule = "goes by them until a lot is sold" if estimate else "leaves out only lots that have sold for more"
+        notes.append(f"{price_note(estimate)} --max-price {rule}.")
+    notes += [] if as_of else _staleness_notes(home, sale, scored=scored)
+    return Shortlist(rows, notes, _basis(home, scoring) if scored else ())
 
 
 def price_note(estimate: Any) -> str:
     """Where a sale's expected prices come from, or why it has none."""
     if estimate is None:
         return (
-            f"There are no expected prices: they need {FEWEST_PRICES} prices from an earlier sale in the same currency. "
-            "Import that sale's results with `velox import catalogue`, and run `velox update`."
+            f"There are no expected prices: they need {FEWEST_PRICES} prices from an earlier sale in the same "
+            "currency. Import that sale's results with `velox import catalogue`, and run `velox update`."
         )
     note = f"Expected prices come from {estimate.prices:,} lots sold at {', '.join(estimate.sources)}."
     if estimate.familiar:
@@ -134,6 +130,15 @@ def learned_from(db: Database, model: Any, sale: str) -> bool:
     )
 
 
+def _basis(home: Home, scoring: Any) -> list[str]:
+    model = version_of(home.db, scoring.predictor, scoring.version)
+    lines = [
+        f"Scored by {model.predictor} version {model.version}. "
+        f"Lift is against a base rate of {scoring.base_rate:.1%} of lots, unraced ones included."
+    ]
+    return lines + [f"That version is provisional: it learned from {model.elite} elite horses."] * model.provisional
+
+
 def _scoring_notes(home: Home, scoring: Any) -> list[str]:
     model = version_of(home.db, scoring.predictor, scoring.version)
     unused = home.db.value(
@@ -142,15 +147,11 @@ def _scoring_notes(home: Home, scoring: Any) -> list[str]:
         [scoring.scoring_id, scoring.sale],
     )
     title = f"{model.predictor} version {model.version}"
-    notes = [
-        f"Scored by {title}. Lift is against a base rate of {scoring.base_rate:.1%} of lots, unraced ones included."
-    ]
+    notes = []
     if can_be_fed(model) and (ignored := [name for name in MEDIA if EXTRACTORS[name] not in model.extractor.split()]):
-        notes.append(f"It makes no use of these media: {', '.join(ignored)}. `velox models needs` says why.")
+        notes.append(f"The model makes no use of these media: {', '.join(ignored)}. `velox models needs` says why.")
     if not model.passed:
         notes.append(f"The gate did not pass {title}: it was promoted by hand.")
-    if model.provisional:
-        notes.append(f"That version is provisional: it learned from {model.elite} elite horses.")
     if learned_from(home.db, model, scoring.sale):
         notes.append("The model learned from this sale's own horses, so these figures are hindsight.")
     if model.target != home.settings.labels.target:

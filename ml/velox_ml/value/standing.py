@@ -43,6 +43,15 @@ def value_for_price(chance: np.ndarray, price: np.ndarray) -> np.ndarray:
     return value
 
 
+def looks_cheap(value: np.ndarray, price: np.ndarray, promising: np.ndarray) -> np.ndarray:
+    """The cheaper half of the promising lots, where they also beat others of their price.
+
+    A poor chance is no bargain for being the best among the cheap, and nor is the top lot for being the best.
+    """
+    priced = promising & np.isfinite(price)
+    return priced & (price <= np.median(price[priced])) & (value >= GOOD_VALUE_AT) if priced.any() else priced
+
+
 @dataclass(frozen=True)
 class GaitStanding:
     name: str
