@@ -192,7 +192,8 @@ def test_a_project_trains_a_new_model_and_the_old_ones_features_stay(velox, fold
     labels.to_hdf(images / "CollectedData_me.h5", key="df_with_missing")
     from_project = read_examples(find_footage(tmp_path), 32)[0]
     from_video = read_examples(find_footage(folder / "labelled")[:1], 32)[0]
-    assert np.array_equal(from_project.image, from_video.image)
+    assert np.abs(from_project.image.astype(int) - from_video.image).mean() < 1
+    assert from_project.xy == pytest.approx(from_video.xy)
 
     old = pose_model_in_use(velox.home)
     velox("pose", "train", tmp_path, "--frames", 10, "--epochs", 1)

@@ -95,4 +95,4 @@ def vary(example: Example, other: Example, height_px: int, strength: float, rng:
         edge = int(width * rng.uniform(0.2, 0.5))
         left, right = (edge, width) if rng.random() < 0.5 else (0, width - edge)
         image = np.asarray(cv2.copyMakeBorder(image[:, left:right], 0, 0, left, width - right, cv2.BORDER_REPLICATE))
-    return Variation(image, xy, ((xy >= (left, 0)) & (xy < (right, height))).all(axis=1))
+    return Variation(image, xy, np.asarray(((xy >= (left, 0)) & (xy < (right, height))).all(axis=1)))

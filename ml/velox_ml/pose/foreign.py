@@ -75,6 +75,7 @@ def adopt_network(config: dict[str, Any], snapshot: Path, trained_on: TrainedOn)
         AttributeError,
         EOFError,
         LookupError,
+        OSError,
         RuntimeError,
         TypeError,
         ValueError,

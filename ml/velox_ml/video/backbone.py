@@ -59,5 +59,5 @@ EMBEDDING_NETWORK = Network(f"{EMBEDDING_BACKBONE} {_STAGES} {GRID}", embedding_
 
 def embed_images(images: Sequence[Image]) -> NDArray[np.float32]:
     """Pretrained features of each RGB image on a coarse grid: (image, channel, row, column)."""
-    resized = [np.asarray(cv2.resize(image, INPUT_SIZE, interpolation=cv2.INTER_AREA)) for image in images]
+    resized = [np.asarray(cv2.resize(image, INPUT_SIZE, interpolation=cv2.INTER_AREA), np.uint8) for image in images]
     return np.ascontiguousarray(EMBEDDING_NETWORK(resized)[0])
