@@ -1,4 +1,4 @@
-"""The conditional logit against statsmodels', on the same races and 35 features.
+"""The conditional logit against statsmodels', on the same races and features.
 
 python benchmarks/race_logit_peer.py HONG_KONG_RESULTS
 """
@@ -18,7 +18,7 @@ from velox_ml.racing.likelihood import placings
 from velox_ml.racing.logit import fit_logit
 from velox_ml.racing.runners import list_runners
 
-RACES, FEATURES = 1000, 35
+RACES, FEATURES = 400, 10
 
 
 def timed(fit):
@@ -32,7 +32,7 @@ def main():
     fields = describe(runners, since=runners["date"][-1].as_py(), races_before=RACES + 50)
     # statsmodels counts a dead heat as a choice of two, which is another likelihood.
     fields = fields.where(fields.races.each(fields.races.highest(fields.won) == 1)).latest(RACES)
-    matrix = Design.of(fields, with_odds=False).inputs(fields).matrix[:, ::6][:, :FEATURES].astype(float)
+    matrix = Design.of(fields, with_odds=False).inputs(fields).matrix[:, ::24][:, :FEATURES].astype(float)
 
     fit_logit(matrix[:, :1], placings(fields, 1))  # so that neither side's time includes imports
     ours, our_s = timed(lambda: fit_logit(matrix, placings(fields, 1)))

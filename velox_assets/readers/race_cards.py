@@ -1,5 +1,6 @@
 """A card: one day's runners, in a layout of results but without the outcome."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -31,12 +32,13 @@ def _odds(text: str) -> float | None:
     return None if _scratching(text) else spellings.parse_odds(text)
 
 
+_BEFORE_THE_RACE: dict[str, Callable[..., Any] | None] = {"date": parse_date, "odds": _odds}
 _CARD = replace(
     RESULTS,
     name="a card",
     fields=[
         *(
-            replace(each, parse={"date": parse_date, "odds": _odds}.get(each.name, each.parse))
+            replace(each, parse=_BEFORE_THE_RACE.get(each.name, each.parse))
             for each in RESULTS.fields
             if each.name not in _AFTER_THE_RACE and each.target != "outcome"
         ),

@@ -34,7 +34,7 @@ SIGNALS = {
 
 def track_ability(lines: pa.Table) -> pa.Table:
     """For each run and signal, the estimates as they stood before its day."""
-    found = {}
+    found: dict[str, np.ndarray] = {}
     for name, signal in SIGNALS.items():
         found |= {f"{name}_{part}": values for part, values in _filter(lines, column(lines, name), signal).items()}
     return pa.table({name: pa.array(values, from_pandas=True) for name, values in found.items()})

@@ -70,7 +70,7 @@ def price_card(home: Home, card: pa.Table, name: str, train: Callable[[], None])
     if name != PUBLIC:
         for note in _notes(past, entries, card):
             say(note)
-    if refused:
+    if version and refused:
         say(f"There is no champion, so this is version {version.version}, with a trust of 0. {version.verdict}")
     return _prices(entries, fields, models, name, trusted=not refused)
 
