@@ -139,7 +139,8 @@ def _regroup(cursor: Any, lots: set[tuple[str, str]]) -> None:
         f"select {', '.join(field.name for field in fields(MediaFile))} from records.media_files where {among}",
         sales_and_hips,
     )
-    walk_files, other_files = defaultdict(list), defaultdict(list)
+    walk_files: dict[tuple[str, str], list[MediaFile]] = defaultdict(list)
+    other_files: dict[tuple[str, str], list[MediaFile]] = defaultdict(list)
     for row in cursor.fetchall():
         (walk_files if row.medium == "walk" else other_files)[row.sale, row.hip].append(MediaFile(*row))
     walks = [astuple(take) for members in walk_files.values() for take in group_takes(members)]
