@@ -3,6 +3,8 @@
 The picture itself repeats poorly, because the probe slides and the chest breathes. Its motion repeats well.
 """
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +25,7 @@ _LEAST_CONTRAST = 0.48
 _LEAST_CONTRAST_IN_NOISE = 0.75
 
 
-def _block_sums(values: NDArray[np.float32]) -> NDArray[np.float32]:
+def _block_sums(values: Any) -> NDArray[Any]:
     frames, height, width = values.shape
     size = (width // _BLOCK_PX, frames * height // _BLOCK_PX)
     return np.asarray(cv2.resize(values.reshape(-1, width), size, interpolation=cv2.INTER_AREA)).reshape(frames, -1)

@@ -79,7 +79,7 @@ def find_horses(images: Sequence[Image]) -> list[list[Box]]:
         centres, halves = place[:, :2], place[:, 2:] / 2
         corners = (np.stack([centres - halves, centres + halves], axis=1) * (_WIDTH_PX, _HEIGHT_PX) - corner) / zoom
         corners = np.clip(corners, 0, image.shape[1::-1]).reshape(-1, 4)
-        boxes = [Box(*corners[i].tolist(), float(score[i])) for i in np.flatnonzero(score >= _LEAST_SCORE)]
+        boxes = [Box(*np.append(corners[i], score[i]).tolist()) for i in np.flatnonzero(score >= _LEAST_SCORE)]
         found.append(sorted((box for box in boxes if box.area > 0), key=lambda box: -box.area))
     return found
 

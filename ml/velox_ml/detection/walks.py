@@ -103,7 +103,7 @@ class _Look:
 
 
 def _look_at(images: Sequence[Image], times_s: Sequence[float]) -> list[_Look]:
-    return [_Look(*seen, main_horse(boxes)) for *seen, boxes in zip(times_s, images, find_horses(images), strict=True)]
+    return list(map(_Look, times_s, images, map(main_horse, find_horses(images))))
 
 
 def _grey(image: Image) -> Image:
@@ -167,7 +167,7 @@ def _run_fault(run: Sequence[_Look], each_s: float, images: Sequence[Image], tim
         return Fault.SHORT
     seen_s, corners = [look.time_s for look in run], np.array([look.corners for look in run])
     boxes = np.column_stack([np.interp(times_s[frames], seen_s, side) for side in corners.T])
-    motion = measure_motion([_grey(images[frame]) for frame in frames], times_s[frames], boxes)
+    motion = measure_motion([_grey(images[frame]) for frame in frames.tolist()], times_s[frames], boxes)
     fault = _gait_fault(motion)
     # A horse that is cut off has a low box, by which any step is long.
     if fault in (None, Fault.FAST) and not _is_whole(run, each_s):
@@ -226,7 +226,8 @@ def _probe(video: Video, firsts: Numbers, tally: Counter[Fault]) -> dict[float, 
 
 def _likely_moments_s(video: Video, tally: Counter[Fault]) -> Iterator[float]:
     """Moments with a side-on horse, each outside the others' windows: first those at the pace of a walk."""
-    probes, speeds, tried_s = _probes(video), {}, [-np.inf]
+    probes, tried_s = _probes(video), [-np.inf]
+    speeds: dict[float, float] = {}
     for start in range(0, len(probes), _PROBES_AT_ONCE):
         speeds |= _probe(video, probes[start : start + _PROBES_AT_ONCE], tally)
         is_last = start + _PROBES_AT_ONCE >= len(probes)
