@@ -82,7 +82,8 @@ class GaitReader:
             if not isinstance(self._tracker, VeloxError):
                 row["points_from"] = f"pose model {self._tracker.name}"
                 tracking = self._tracker.track(video, every_frame=self._keypoints_folder is not None)
-                problems += self._write_keypoints(tracking.keypoints, stem)
+                if self._keypoints_folder:
+                    problems += self._write_keypoints(tracking.mended(), stem)
                 return tracking.walk(clean=find_walk)
             table = table or keypoints_beside(files.path)
         if table is None:

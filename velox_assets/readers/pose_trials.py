@@ -63,6 +63,6 @@ def try_model(tracker: "PoseTracker", footage: Footage) -> Trial:
                 tracking = tracker.track(video, every_frame=True)
             except UnusableWalk as refusal:
                 return replace(trial, reason=str(refusal))
-            placed = tracking.keypoints.rows(reference.frames).stretched(video.stretch)
+            placed = tracking.mended().rows(reference.frames).stretched(video.stretch)
     stride_s, reason = _stride(tracking.walk)
     return replace(trial, errors=point_errors(placed, reference), stride_s=stride_s, reason=reason)

@@ -63,6 +63,8 @@ class Walk:
     """The same, less the typical stride."""
     tracked: np.ndarray
     """Per point, whether it was seen often enough to have a track."""
+    swapped: np.ndarray
+    """(frame, leg point): where a near point and its far fellow had traded names."""
 
     @property
     def is_trot(self) -> bool:
@@ -111,8 +113,8 @@ def _traded(points: Floats, swapped: np.ndarray) -> Floats:
     return mended
 
 
-def _mend(points: Floats, footfalls: Footfalls) -> tuple[Cycle, Floats, Floats]:
-    """The typical stride, the points that agree with it under their right names, and where it has them."""
+def _mend(points: Floats, footfalls: Footfalls) -> tuple[Cycle, Floats, Floats, np.ndarray]:
+    """The typical stride, the points that agree with it under their right names, where it has them, and the swaps."""
     # A leg is usually swapped whole, so the feet give a first guess. Each point then answers for itself.
     kept = _traded(points, footfalls.swapped[:, _PAIR_OF_POINT])
     kept[:, HOOVES] = np.where(np.isnan(footfalls.misses)[..., None], np.nan, kept[:, HOOVES])
@@ -121,13 +123,14 @@ def _mend(points: Floats, footfalls: Footfalls) -> tuple[Cycle, Floats, Floats]:
         expected = fit_cycle(footfalls.phase, kept.reshape(len(points), -1))[1].reshape(points.shape)
         as_named, as_traded = (np.nan_to_num(np.linalg.norm(xy - expected, axis=2)) for xy in (points, traded))
         gain = np.minimum(as_named, 2 * distance) - np.minimum(as_traded, 2 * distance)
-        mended = _traded(points, gain[:, NEAR_LEG_POINTS] + gain[:, FAR_LEG_POINTS] > _SWAP_MARGIN)
+        swapped = gain[:, NEAR_LEG_POINTS] + gain[:, FAR_LEG_POINTS] > _SWAP_MARGIN
+        mended = _traded(points, swapped)
         stray = np.linalg.norm(mended - expected, axis=2, keepdims=True) > distance
         # The head goes its own way, and is not stray for being raised or lowered.
         stray[:, : POINTS.index("withers")] = False
         kept = np.where(stray, np.nan, mended)
     cycle, expected = fit_cycle(footfalls.phase, kept.reshape(len(points), -1))
-    return cycle, kept, expected.reshape(points.shape)
+    return cycle, kept, expected.reshape(points.shape), swapped
 
 
 def _check_footfalls(footfalls: Footfalls, feet_x: Floats) -> None:
@@ -189,10 +192,10 @@ def _walk_in(points: Floats, framing: Framing, times: Floats, seen: np.ndarray, 
 
     period = float(1 / np.polyfit(times - times[0], footfalls.phase, 1)[0])
     times_s, stride_s = (times, period) if timed else (times * TYPICAL_STRIDE_S / period, TYPICAL_STRIDE_S)
-    cycle, points, expected = _mend(points, footfalls)
+    cycle, points, expected, swapped = _mend(points, footfalls)
     placed = np.isfinite(points[..., 0])
     tracked = placed.sum(axis=0) >= _MIN_POINT_SEEN * placed.any(axis=1).sum()
-    return Walk(times_s, timed, stride_s, rows, framing, footfalls, cycle, points, points - expected, tracked)
+    return Walk(times_s, timed, stride_s, rows, framing, footfalls, cycle, points, points - expected, tracked, swapped)
 
 
 def find_walk(keypoints: Keypoints, times_s: Floats | None) -> Walk:

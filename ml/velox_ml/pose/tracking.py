@@ -12,14 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
-from velox_ml.gait.tracks import Walk, clean_walk
+from velox_ml.gait.tracks import Walk, clean_walk, find_walk
 from velox_ml.pose.choosing import Passage, best_for_a_walk, find_cuts, passages_of_the_lot
 from velox_ml.pose.following import STEP_FRAMES, Follower, Trail
 from velox_ml.pose.keypoints import Floats, Keypoints
 from velox_ml.pose.model import PoseModel
 from velox_ml.pose.search import search
 from velox_ml.pose.sightings import Spotter
-from velox_ml.pose.skeleton import FAR_LEG_POINTS, NEAR_LEG_POINTS
+from velox_ml.pose.skeleton import FAR_LEG_POINTS, NEAR_LEG_POINTS, columns_of_points
 from velox_ml.video.clips import WORKING_FPS, Numbers, Video
 from velox_ml.video.colour import Image
 from velox_ml.video.features import UnusableWalk
@@ -54,6 +54,20 @@ class Tracking:
             except UnusableWalk as refusal:
                 refusals.append(refusal)
         raise refusals[0]
+
+    def mended(self) -> Keypoints:
+        """The keypoints, with near and far legs traded back wherever the stride shows that they were swapped."""
+        try:
+            walk = self.walk(find_walk)
+        except UnusableWalk:
+            return self.keypoints
+        points, columns = self.keypoints, np.array(columns_of_points(self.keypoints.names))
+        order = np.tile(np.arange(len(points.names)), (len(points.frames), 1))
+        for near, far, swapped in zip(columns[NEAR_LEG_POINTS], columns[FAR_LEG_POINTS], walk.swapped.T, strict=True):
+            if min(near, far) >= 0:
+                order[walk.rows[swapped], near], order[walk.rows[swapped], far] = far, near
+        rows = np.arange(len(order))[:, None]
+        return replace(points, xy=points.xy[rows, order], likelihood=points.likelihood[rows, order])
 
     def _walk_in(self, rows: slice, clean: Cleaner) -> Walk:
         likelihood = np.zeros_like(self.keypoints.likelihood)

@@ -11,6 +11,7 @@ from velox_ml.gait.images import angular_field, recurrence_plot
 from velox_ml.gait.tracks import TYPICAL_STRIDE_S, clean_walk, find_walk
 from velox_ml.pose.keypoints import Keypoints
 from velox_ml.pose.skeleton import HOOVES, POINTS, columns_of_points, mirrored_columns
+from velox_ml.pose.tracking import Tracking
 from velox_ml.video.features import UnusableWalk
 
 
@@ -71,6 +72,15 @@ def test_legs_that_stay_swapped_for_a_stride_and_a_half_are_mended():
     swapped = dataclasses.replace(points, xy=points.xy.copy())
     swapped.xy[60:114] = points.xy[60:114][:, mirrored_columns(points.names)]
     assert one_stride(swapped, times_s) == pytest.approx(one_stride(points, times_s), abs=0.01)
+
+
+def test_a_trackers_points_are_written_with_their_swapped_legs_traded_back():
+    points, times_s = filmed(seconds=6)
+    swapped = dataclasses.replace(points, xy=points.xy.copy())
+    swapped.xy[60:80] = points.xy[60:80][:, mirrored_columns(points.names)]
+    mended = Tracking(swapped, times_s, [slice(0, len(times_s))], (1.0, 1.0)).mended()
+    # Where two legs cross, either name will do.
+    assert np.abs(mended.xy - points.xy).mean() < 0.1 * np.abs(swapped.xy - points.xy).mean()
 
 
 def test_a_hoof_stuck_at_the_edge_of_the_picture_is_not_believed():
