@@ -3,13 +3,14 @@
 import datetime as dt
 import itertools
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from velox_ml.pricing.history import PastRace
-from velox_ml.pricing.learning import learn_exponents, learn_late_money, learn_trust
+from velox_ml.pricing.late_money import LateMoney
+from velox_ml.pricing.learning import learn_earned_trust, learn_exponents, learn_late_money
 from velox_ml.pricing.money import Money, shown_combinations, spread
 from velox_ml.pricing.pools import POOLS, Pool, PricingError
 from velox_ml.pricing.prices import price
@@ -17,11 +18,12 @@ from velox_ml.pricing.rules import Tote
 from velox_ml.pricing.settlement import REFUNDED, Settled, declare, is_settled, settle
 from velox_ml.pricing.snapshots import at_the_close
 from velox_ml.pricing.staking import Bet, Policy, stake, stake_sequence
+from velox_ml.pricing.trust import RECENT_RACES
 
 LEAST_RACES = 300
 """Fewer earlier races than this fit nothing."""
 FITTED = frozenset({"trust", "exponents", "late_money"})
-_REFIT_GROWTH = 1.1
+_REFIT_SHARE = 0.1
 _BOTTOMLESS = 1e13
 """Stands in for a pool whose size is not known: no stake moves it."""
 
@@ -72,8 +74,9 @@ def backtest(
 ) -> Ledger:
     """Bet from `start` on, with a bankroll that grows and shrinks.
 
-    What `fit` names is fitted again whenever the earlier races have grown by a tenth; the rest is the policy's
-    or the tote's. Bets see the final odds or, with `minutes`, the snapshots up to that long before the last.
+    What `fit` names is fitted again whenever a tenth of the races that earn trust are new; the rest is the
+    policy's or the tote's. Bets see the final odds or, with `minutes`, the snapshots up to that long before
+    the last.
     """
     ledger, bankroll, fitted_on, seen = Ledger(policy.bankroll), policy.bankroll, 0, 0
     for date, same_day in itertools.groupby(races, key=lambda race: race.date):
@@ -81,27 +84,27 @@ def backtest(
         seen += len(day)
         if date < start:
             continue
-        if len(earlier) >= max(LEAST_RACES, fitted_on * _REFIT_GROWTH):
+        if len(earlier) >= max(LEAST_RACES, fitted_on + _REFIT_SHARE * min(fitted_on, RECENT_RACES)):
             fitted_on = len(earlier)
-            policy = replace(policy, trust=learn_trust(earlier).weight) if "trust" in fit else policy
+            policy = replace(policy, trust=learn_earned_trust(earlier)) if "trust" in fit else policy
             tote = _refitted(tote, earlier, policy.trust, minutes, fit)
         if "trust" in fit and not fitted_on:
             ledger.unlearnt += len(day)
             continue
         ledger.trusts.append(policy.trust)
+        # A ticket is bought before its first leg, from what that race's other tickets leave of bankroll and cap.
+        purses: dict[PastRace, Policy | None] = {}
         for race in day:
             on_race()
-            offers = list(_offers(race, day, tote, pools, ledger))
-            # Tickets that end with one race are all bought before it, and share its cap.
-            left, spent = bankroll, 0.0
-            for offer in offers:
-                if left - spent <= 0 or policy.cap - spent <= 0:
-                    break
-                now = replace(policy, bankroll=left - spent, cap=policy.cap - spent)
-                bets = _bets(offer, tote, now, minutes)
+            purses[race] = replace(policy, bankroll=bankroll) if bankroll > 0 else None
+            for offer in _offers(race, day, tote, pools, ledger):
+                if (purse := purses[offer.legs[0]]) is None:
+                    continue
+                bets = _bets(offer, tote, purse, minutes)
+                purses[offer.legs[0]] = _after(purse, sum(bet.stake for bet in bets))
                 for each in settle(bets, [leg.result for leg in offer.legs], offer.dividends, tote, race.pools):
                     ledger.entries.append(Entry(race, each, each.bet.pool in race.pools))
-                    bankroll, spent = bankroll + each.profit, spent + each.bet.stake
+                    bankroll += each.profit
     return ledger
 
 
@@ -128,6 +131,12 @@ def follow_the_public(
     return ledger
 
 
+def _after(purse: Policy, spent: float) -> Policy | None:
+    if spent >= min(purse.bankroll, purse.cap):
+        return None
+    return replace(purse, bankroll=purse.bankroll - spent, cap=purse.cap - spent)
+
+
 def _public_return(pool: Pool, legs: Sequence[PastRace], paid: Mapping[str, float], tote: Tote) -> float:
     cards = [leg.card.with_win_chances(leg.shares) for leg in legs]
     winners, dividends = shown_combinations(pool, cards, Money(paid))
@@ -150,7 +159,7 @@ def _refitted(
 
 def _offers(
     race: PastRace, day: Sequence[PastRace], tote: Tote, wanted: Collection[str], ledger: Ledger
-) -> Iterator[_Offer]:
+) -> list[_Offer]:
     """The pools with all their dividends. Which are left out does not depend on what we would bet."""
     single, offers = {}, []
     for name in tote.pools:
@@ -174,7 +183,7 @@ def _offers(
             single[name] = paid
     offers += [_Offer([race], single)] * bool(single)
     ledger.offered.update([name for offer in offers for name in offer.dividends] + ["all"] * bool(offers))
-    return iter(offers)
+    return offers
 
 
 def _legs(last: PastRace, day: Sequence[PastRace], count: int) -> list[PastRace]:
@@ -193,8 +202,17 @@ def _runs(pool: Pool, legs: Sequence[PastRace], tote: Tote) -> bool:
 
 def _bets(offer: _Offer, tote: Tote, policy: Policy, minutes: float | None) -> Sequence[Bet]:
     race, names = offer.legs[-1], list(offer.dividends)
+    first, deadline = offer.legs[0], None
+    if minutes is not None:
+        if "win" not in first.snapshots:
+            return ()
+        deadline = first.snapshots["win"][-1].taken - dt.timedelta(minutes=minutes)
     try:
-        seen = [_seen(leg, names if leg is race else [], tote, minutes) for leg in offer.legs]
+        # Late money is learned for a race about to close, which the later legs are not.
+        seen = [
+            _seen(leg, names if leg is race else [], deadline, tote.late_money if leg is first else None)
+            for leg in offer.legs
+        ]
         if not all("win" in each for each in seen):
             return ()
         if len(seen) == 1:
@@ -205,18 +223,17 @@ def _bets(offer: _Offer, tote: Tote, policy: Policy, minutes: float | None) -> S
         raise PricingError(f"{race.date} {race.course}, race {race.race}: {error}") from None
 
 
-def _seen(race: PastRace, names: Sequence[str], tote: Tote, minutes: float | None) -> dict[str, Money]:
-    """The pools as the bettor sees them."""
+def _seen(
+    race: PastRace, names: Sequence[str], deadline: dt.datetime | None, late_money: LateMoney | None
+) -> dict[str, Money]:
+    """The pools as the bettor sees them at the deadline or, with none, at the close."""
     sizes = {name: race.pools[name].size if name in race.pools else _BOTTOMLESS for name in [*names, "win"]}
     estimated = {name: Money(total=size) for name, size in sizes.items()}
-    if minutes is None:
+    if deadline is None:
         shown = {name: money for name, money in race.pools.items() if name in sizes and money.exact and money.shown}
         odds = Money(dict(zip(race.card.interests, (race.shares * sizes["win"]).tolist(), strict=True)), exact=False)
         return estimated | {"win": odds} | shown
-    if "win" not in race.snapshots:
-        return {}
-    deadline = race.snapshots["win"][-1].taken - dt.timedelta(minutes=minutes)
     early = {name: [each for each in race.snapshots.get(name, ()) if each.taken <= deadline] for name in sizes}
     if not early["win"] or not all(early["win"][-1].money.shown.get(each) for each in race.card.interests):
         return {}
-    return estimated | at_the_close(race.card, {name: each for name, each in early.items() if each}, tote.late_money)
+    return estimated | at_the_close(race.card, {name: each for name, each in early.items() if each}, late_money)

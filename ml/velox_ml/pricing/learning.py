@@ -8,11 +8,19 @@ from velox_ml.pricing.exponents import ExponentFit, fit_exponents
 from velox_ml.pricing.history import PastRace
 from velox_ml.pricing.late_money import LateMoney, fit_late_money
 from velox_ml.pricing.snapshots import win_board
-from velox_ml.pricing.trust import Trust, blend, fit_trust
+from velox_ml.pricing.trust import Trust, blend, earned_trust, fit_trust
 
 
 def learn_trust(races: Sequence[PastRace]) -> Trust:
-    return fit_trust(
+    return fit_trust(*_trust_rows(races))
+
+
+def learn_earned_trust(races: Sequence[PastRace]) -> float:
+    return earned_trust(*_trust_rows(races))
+
+
+def _trust_rows(races: Sequence[PastRace]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    return (
         np.arange(len(races)).repeat([len(race.shares) for race in races]),
         np.concatenate([race.card.win_chances for race in races]),
         np.concatenate([race.shares for race in races]),

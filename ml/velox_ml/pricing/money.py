@@ -86,7 +86,7 @@ def shown_combinations(pool: Pool, cards: Sequence[Card], money: Money) -> tuple
         ):
             raise PricingError(
                 f"The {pool.name} pool has money on {name}, with a runner that is not on the card. "
-                "Add the runner, marked SCR if it is scratched."
+                "Add the runner, or scratch it."
             )
     return np.array(rows, np.int8).reshape(-1, pool.picks), np.array(amounts, float)
 

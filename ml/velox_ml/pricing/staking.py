@@ -14,7 +14,7 @@ from velox_ml.pricing.money import Money, win_money
 from velox_ml.pricing.pools import POOLS, PricingError, find_pool
 from velox_ml.pricing.rules import Tote
 from velox_ml.pricing.simple import simple_stakes
-from velox_ml.pricing.trust import LEAST_CHANCE, blend
+from velox_ml.pricing.trust import blend
 
 RULES = {"joint": joint_stakes, "simple": simple_stakes}
 
@@ -95,15 +95,12 @@ def stake_sequence(
     return _ticket(sequence_market(ours, public, kind, money, tote, policy.wealth, policy.trust), policy)
 
 
-def public_card(card: Card, win_pool: Money) -> Card:
-    """The card as the win pool sees it."""
-    amounts = win_money(card, win_pool)
-    return card.with_win_chances(np.where(amounts > 0, amounts / amounts.sum(), LEAST_CHANCE))
-
-
 def _opinions(card: Card, win_pool: Money, trust: float) -> tuple[Card, Card]:
-    public = public_card(card, win_pool)
-    return card.with_win_chances(blend(card.win_chances, public.win_chances, trust)), public
+    """The card blended with the win pool, and the card as the public sees it."""
+    amounts = win_money(card, win_pool)
+    ours = blend(card.win_chances, amounts, trust)
+    # No money on a runner is no sign that the other pools neglect it, so they are taken to rate it as we do.
+    return card.with_win_chances(ours), card.with_win_chances(np.where(amounts > 0, amounts / amounts.sum(), ours))
 
 
 def _ticket(market: Market, policy: Policy) -> Ticket:

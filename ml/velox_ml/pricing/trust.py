@@ -13,6 +13,8 @@ from velox_ml.pricing.choices import Choices, fit_choices
 
 # A card's 0 is a rounding, not a proof: as a true 0 it would outvote the pool at any weight.
 LEAST_CHANCE = 1e-4
+RECENT_RACES = 1500
+"""An edge fades as the public learns it, so older races earn no trust."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,17 @@ def fit_trust(race: ArrayLike, card: ArrayLike, pool: ArrayLike, won: ArrayLike)
     weight, margin = float(fit.coefficients[0]), 1.96 * float(fit.errors[0])
     best, low, high = np.clip([weight, weight - margin, weight + margin], 0, 1).tolist()
     return Trust(best, low, high, int(whole.sum()))
+
+
+def earned_trust(race: ArrayLike, card: ArrayLike, pool: ArrayLike, won: ArrayLike) -> float:
+    """The weight to stake on: the low end of w's interval over the latest races, whose labels must rise with time.
+
+    Bets go where the card and the pool differ most, so a w that is too high by luck promises an edge that is not
+    there, while one that is too low only bets less.
+    """
+    order = np.unique(np.asarray(race), return_inverse=True)[1]
+    recent = order > order.max(initial=0) - RECENT_RACES
+    return fit_trust(*(np.asarray(column)[recent] for column in (order, card, pool, won))).low
 
 
 def _above_zero(chances: np.ndarray) -> np.ndarray:

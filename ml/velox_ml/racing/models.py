@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from velox_ml.pricing.trust import fit_trust
+from velox_ml.pricing.trust import earned_trust
 from velox_ml.racing.elo import elo_learner
 from velox_ml.racing.fields import Fields
 from velox_ml.racing.inputs import Design, Inputs
@@ -114,6 +114,7 @@ def _fit(design: Design, fields: Fields, learners: list[str]) -> Model:
     ridge = np.array([_ODDS_RIDGE, _MEAN_RIDGE, *[_APART_RIDGE] * len(learners)])
     weights = fit_logit(terms, Lesson(races, [Choice(fields.won, usual)]), ridge)
     trust = None
-    if len(fields.where(fields.priced).races) >= FEWEST_RACES:
-        trust = fit_trust(fields.race_no, races.softmax(usual + terms @ weights), fields.public, fields.won > 0).weight
+    if np.count_nonzero(fields.priced[races.starts]) >= FEWEST_RACES:
+        rows = (fields.race_no, races.softmax(usual + terms @ weights), fields.public, fields.won > 0)
+        trust = earned_trust(*(column[fields.priced] for column in rows))
     return Model(design, folds, weights, trust)

@@ -14,7 +14,7 @@ from velox_ml.pricing.harville import Exponents
 from velox_ml.pricing.pools import PricingError
 from velox_ml.pricing.prices import price, price_sequence
 from velox_ml.pricing.rules import load_tote
-from velox_ml.pricing.trust import blend, fit_trust
+from velox_ml.pricing.trust import RECENT_RACES, blend, earned_trust, fit_trust
 
 TOTE = load_tote()
 SINGLE = [*reference.PICKS, *reference.PLACES]
@@ -106,3 +106,21 @@ def test_the_trust_that_made_the_winners_is_found_again(weight):
     trust = fit_trust(np.arange(3000).repeat(8), card.ravel(), 1000 * pool.ravel(), np.ravel(won))
     assert trust.weight == pytest.approx(weight, abs=0.04)
     assert trust.high - trust.low < 0.1
+
+
+def test_trust_is_earned_by_neither_luck_nor_an_edge_that_has_gone():
+    random = np.random.default_rng(1)
+    pool = random.dirichlet(np.full(8, 3.0), 3 * RECENT_RACES)
+    card = pool * random.lognormal(0, 0.3, pool.shape)
+
+    def rows(truth, races):
+        winner = (np.log(truth) + random.gumbel(size=truth.shape)).argmax(axis=1)
+        columns = (np.arange(len(pool)).repeat(8), card.ravel(), pool.ravel(), np.eye(8)[winner].ravel())
+        return [column[: 8 * races] for column in columns]
+
+    faded = rows(np.concatenate([card[:-RECENT_RACES], pool[-RECENT_RACES:]]), len(pool))
+    assert earned_trust(*faded) < 0.05 < 0.5 < fit_trust(*faded).weight
+    assert earned_trust(*rows(card, len(pool))) > 0.7
+    worthless = [rows(pool, 100) for _ in range(40)]
+    assert sum(earned_trust(*each) > 0 for each in worthless) <= 3
+    assert sum(fit_trust(*each).weight > 0 for each in worthless) > 10

@@ -126,11 +126,9 @@ def test_late_money_is_forecast_better_than_by_the_last_snapshot(simulated):
 
 def test_a_backtest_sees_neither_later_results_nor_later_snapshots(simulated):
     def stakes(races):
-        ledger = backtest(races, AMERICA.with_terms(rebate=0.1), Policy(1e6, 0), minutes=2)
+        ledger = backtest(races, AMERICA.with_terms(rebate=0.1), Policy(1e6, 0), start=races[-1].date, minutes=2)
         # Stakes follow the bankroll, which does depend on the day's earlier results.
-        return [
-            (each.settled.bet.combination, each.settled.bet.probability) for each in ledger.entries
-        ], ledger.unlearnt
+        return [(each.settled.bet.combination, each.settled.bet.probability) for each in ledger.entries]
 
     def rewritten(race):
         final = Money(dict(zip(race.card.interests, 2e5 * race.shares[::-1], strict=True)))
@@ -138,11 +136,41 @@ def test_a_backtest_sees_neither_later_results_nor_later_snapshots(simulated):
         changed = {"pools": {"win": final}, "snapshots": {"win": series}, "shares": race.shares[::-1]}
         return replace(race, positions=race.positions[::-1], **changed)
 
-    races = simulated[:310]
-    bets, unlearnt = stakes(races)
+    races = simulated
+    bets = stakes(races)
     assert bets
-    assert unlearnt == 300
-    assert stakes([*races[:300], *map(rewritten, races[300:])])[0] == bets
+    assert backtest(races[:310], AMERICA, Policy(1e6, 0)).unlearnt == 300
+    assert stakes([*races[:-10], *map(rewritten, races[-10:])]) == bets
+
+
+def pick_threes(legs, **options):
+    """The pick 3 tickets of a backtest that bets the win pools too."""
+    winners = "-".join(leg.result.home[0][0] for leg in legs)
+    races = [*legs[:2], replace(legs[2], dividends={"pick3": {winners: 250.0}})]
+    ledger = backtest(races, AMERICA, Policy(1e4, 1), fit=(), **options)
+    return [each.settled for each in ledger.entries if each.settled.bet.pool == "pick3"]
+
+
+def test_a_pick_three_is_bought_before_any_of_its_legs_is_run(simulated):
+    legs = simulated[:3]
+    bets = [each.bet for each in pick_threes(legs)]
+    winners = [leg.card.numbers.index(number) for leg, number in zip(legs, bets[0].combination.split("-"), strict=True)]
+    rerun = [
+        replace(leg, positions=np.roll(np.arange(1.0, len(leg.positions) + 1), winner))
+        for leg, winner in zip(legs, winners, strict=True)
+    ]
+    settled = pick_threes(rerun)
+    assert [each.bet for each in settled] == bets
+    assert [each.profit for each in settled] == [249 * bets[0].stake, *(-bet.stake for bet in bets[1:])]
+
+
+def test_a_pick_three_sees_no_snapshot_from_after_its_first_leg(simulated):
+    def opened_early(leg):
+        first = replace(leg.snapshots["win"][0], taken=simulated[0].snapshots["win"][0].taken)
+        return replace(leg, snapshots={"win": [first, *leg.snapshots["win"][1:]]})
+
+    assert not pick_threes(simulated[:3], minutes=2)
+    assert pick_threes([opened_early(leg) for leg in simulated[:3]], minutes=2)
 
 
 def test_following_the_public_loses_exactly_the_takeout_without_breakage(simulated):

@@ -189,6 +189,12 @@ def test_a_combination_that_is_not_shown_is_not_taken_for_unbacked():
     assert by_pool(ticket_of(chances, public, AMERICA, Policy(1e4, 1)))["exacta"]["1-2"] == 1
 
 
+def test_a_runner_with_no_win_money_is_not_taken_for_neglected_in_the_other_pools():
+    card = Card.of({"1": 0.5, "2": 0.3, "3": 0.15, "4": 0.05})
+    pools = {"win": Money({"1": 5000, "2": 3000, "3": 1500, "4": 0}), "exacta": Money(total=40_000)}
+    assert not stake(card, pools, AMERICA, Policy(1e4, 1), only=["exacta"]).bets
+
+
 def test_money_on_a_scratched_runner_leaves_the_pool_and_on_an_unknown_one_is_refused():
     card, shown = Card.of({"1": 0.4, "2": 0.4, "3": 0.2}).without(["3"]), {"1": 2000, "2": 8000}
     with_refund = stake(card, {"win": Money(shown | {"3": 9000})}, AMERICA, Policy(1e4, 1))
