@@ -29,6 +29,25 @@ def test_a_card_gets_the_features_that_its_race_later_trains_with():
     np.testing.assert_array_equal(priced.values, trained.values[:8])
 
 
+def test_coupled_runners_share_the_odds_of_their_entry():
+    race = {"date": FIRST_DAY, "country": "USA", "course": "Ayr", "race": "1", "horse": list("ABCD")}
+    runs = pd.DataFrame(
+        race | {"number": ["1", "1A", "2", "3"], "odds": [1.6, 1.6, 3.2, 3.2], "position": [1, 2, 3, 4]}
+    )
+    assert list_runners(as_record(runs))["public"].to_pylist() == pytest.approx([0.25] * 4)
+
+
+@pytest.mark.parametrize(("in_results", "on_card"), [("turf", None), (None, "turf")])
+def test_a_card_keeps_its_courses_form_if_only_one_side_names_the_surface(in_results, on_card):
+    def features(surface):
+        past, today = RESULTS[RESULTS["date"] < LAST_DAY], RESULTS[RESULTS["date"] == LAST_DAY]
+        card = as_record(today.assign(surface=surface)).drop_columns(["position", "outcome", "time_s"])
+        record = pa.concat_tables([as_record(past.assign(surface=in_results)), card], promote_options="default")
+        return describe(list_runners(record), since=LAST_DAY).values
+
+    np.testing.assert_array_equal(features(on_card), features(in_results))
+
+
 def test_a_slow_track_does_not_lower_speed_figures():
     slowed = RESULTS.assign(time_s=RESULTS["time_s"] * np.where(RESULTS["date"] == LAST_DAY, 1.02, 1))
     usual, slow = (form_lines(list_runners(as_record(each)))["speed"].to_numpy()[-48:] for each in (RESULTS, slowed))

@@ -62,7 +62,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path):
         "horse,date,figure\nAb,2020-01-30,80.5\nAb,2020-02-03,90\nCd,2020-01-30,85\nNew,,\n"
     )
     (tmp_path / "b.csv").write_text(
-        "\ufeffMy figures\nHorse;Date;Figure\n\nAb;30/01/2020;80,5\nAB;03/02/2020;90\nCd;30/01/2020;85\nNew;;\n"
+        "\ufeffMy figures\nHorse;Date;Figure\n\nAb;30/01/2020;80,5\nAB.;03/02/2020;90\nCd;30/01/2020;85\nNew;;\n"
     )
     plain, saved = (json.loads(run(tmp_path / name).stdout) for name in ("a.csv", "b.csv"))
     assert plain == saved

@@ -139,3 +139,9 @@ def test_scores_by_hand_with_a_dead_heat_and_a_race_with_no_winner():
     assert (scored.races, scored.top_pick.value, scored.bets) == (2, 1, 2)
     assert scored.r2.value == pytest.approx(1 - np.log(0.8 * np.sqrt(0.4 * 0.1)) / np.log(1 / 8))
     assert scored.roi.value == pytest.approx((1.5 + 5 / 2) / 2 - 1)
+
+
+def test_no_return_is_said_to_be_worse_than_losing_every_stake():
+    fields = fields_of([2] * 6, [1, 2] + [2, 1] * 5, odds=[2.0, 1.5] * 6)
+    roi = score(fields, np.array([0.6, 0.4] * 6)).roi
+    assert (roi.low, roi.value) == (-1, pytest.approx(-2 / 3))

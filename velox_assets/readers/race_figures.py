@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from velox_assets.readers.cells import DateOrder, date_order, fold, parse_date, parse_number
+from velox_assets.readers.cells import DateOrder, date_order, parse_date, parse_number
 from velox_assets.readers.fields import Field
 from velox_assets.readers.grids import open_grids
 from velox_assets.readers.layouts import Layout
 from velox_assets.readers.result_fields import RESULTS
 from velox_assets.readers.spellings import MAX_FIELD
-from velox_assets.readers.tables import UnreadableFile, open_table
+from velox_assets.readers.tables import UnreadableFile, header_key, open_table
 from velox_assets.readers.typed_rows import refuse_problems, typed_rows
 from velox_ml.racing.figures import Horse
 
@@ -75,7 +75,7 @@ def read_figures(path: Path, dates: DateOrder | None = None) -> dict[str | None,
     for row in rows:
         if not row["horse"]:
             raise UnreadableFile(f"Row {row['file_row']}: horse is empty. Every row needs it.")
-        own = runs.setdefault(fold(row["horse"]), [])
+        own = runs.setdefault(header_key(row["horse"]), [])
         if own and own[0]["race"] != row["race"]:
             raise UnreadableFile(
                 f"Row {row['file_row']} has this horse in another race than row {own[0]['file_row']} has. "
@@ -104,8 +104,8 @@ def _horse(rows: list[dict[str, Any]], latest: dt.date) -> Horse:
         name=rows[0]["horse"],
         figures=np.array([row["figure"] for row in past.values()], dtype=float),
         age_days=np.array([(latest - (row["date"] or latest)).days for row in past.values()], dtype=float),
-        jockeys=[row["jockey"] and fold(row["jockey"]) for row in past.values()],
-        jockey=next((fold(jockey) for jockey in entries if jockey), None),
+        jockeys=[row["jockey"] and header_key(row["jockey"]) for row in past.values()],
+        jockey=next((header_key(jockey) for jockey in entries if jockey), None),
     )
 
 

@@ -13,6 +13,8 @@ from velox_ml.racing.rules import BEST, BEST_NO_ODDS
 from velox_ml.racing.scoring import Estimate, log_chances, score
 
 _BANDS = (0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3, 0.45)
+# MLflow cuts off a picture that is wider than its page.
+_WIDTH_INCHES = 6
 
 
 def race_card(trial: Trial, races: int, *, simulated: bool) -> str:
@@ -41,7 +43,7 @@ def race_card(trial: Trial, races: int, *, simulated: bool) -> str:
 
 
 def calibration_plot(trial: Trial, *, simulated: bool) -> bytes:
-    figure = Figure(figsize=(6, 5.5), layout="constrained")
+    figure = Figure(figsize=(_WIDTH_INCHES, 5.5), layout="constrained")
     axes = figure.subplots()
     axes.axline((0, 0), slope=1, color="0.7", linewidth=1)
     for name, chances in trial.chances.items():
@@ -68,9 +70,9 @@ def gain_plot(trial: Trial, *, simulated: bool) -> bytes:
         panels.append(
             (f"{BEST} over the public", fields.where(priced), trial.chances[BEST][priced], fields.public[priced])
         )
-    figure = Figure(figsize=(5.5 * len(panels), 4.5), layout="constrained")
+    figure = Figure(figsize=(_WIDTH_INCHES, 3.5 * len(panels)), layout="constrained")
     for axes, (title, races, chances, over) in zip(
-        figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
+        figure.subplots(len(panels), squeeze=False)[:, 0], panels, strict=True
     ):
         gained = log_chances(races, chances) - log_chances(races, over)
         count = np.arange(1, len(gained) + 1)
@@ -88,5 +90,5 @@ def _title(title: str, simulated: bool) -> str:
 
 def _png(figure: Figure) -> bytes:
     picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=120)
+    figure.savefig(picture, format="png", dpi=100)
     return picture.getvalue()

@@ -33,29 +33,43 @@ _PEOPLE = r"""
         regexp_replace(strip_accents(lower(name)), '\(.*\)|[^\pL\pN]', '', 'g'), '')) >> 1)::bigint as key
     from (select jockey as name from starts union select trainer from starts union select sire from starts)"""
 
+# A card must not lose its course's form by naming no surface, or one where the results name none.
+_USUAL_SURFACES = """
+    select venue, first(surface order by races desc, surface) as usual
+    from (select venue, surface, count(*) as races from races where was_run group by all) group by venue"""
+
 _RUNNERS = rf"""
     create macro plain(text) as coalesce(regexp_replace(lower(text), '[^\pL\pN+]', '', 'g'), '');
     create table people as {_PEOPLE};
+    create table runs as
+    select *, 1 / odds / count(*) over (partition by date, country, race_key, odds, entry) as backing
+    from (
+        select *, coalesce(nullif(regexp_extract(number, '^0*(\d+) ?[A-Za-z]?$', 1), ''), 'horse ' || horse_no) as entry
+        from starts
+    );
     create table races as
     select (row_number() over (order by date, country, race_key) - 1)::int as race_no, date, country, race_key,
         count(*)::int as field, bool_or(outcome is not null) as was_run, bool_and(coalesce(odds >= 1, false)) as priced,
-        sum(1 / odds order by odds) as book, max(distance_m) as distance_m, max(purse) as purse,
+        sum(backing order by backing) as book, max(distance_m) as distance_m, max(purse) as purse,
         plain(max(surface)) as surface, plain(max(going)) as going, plain(max(rail)) as rail,
-        plain(max(race_class)) as race_class, country || plain(max(course)) || plain(max(surface)) as track,
+        plain(max(race_class)) as race_class, country || plain(max(course)) as venue,
         count(*) filter (position = 1) as winners, count(gear) > 0 as geared
-    from starts group by date, country, race_key;
+    from runs group by date, country, race_key;
+    update races set surface = usual from ({_USUAL_SURFACES}) courses
+    where not was_run and races.venue = courses.venue and '' in (surface, usual);
 
     select (row_number() over (order by race_no, horse_no, number, horse) - 1)::int as run_no, race_no, horse_no,
         date, date - date '1970-01-01' as day, country, course, race, number, horse, source_id, season,
-        track, races.distance_m, races.surface, races.going, races.rail, races.race_class, races.purse, currency,
+        venue || races.surface as track,
+        races.distance_m, races.surface, races.going, races.rail, races.race_class, races.purse, currency,
         field, field_size, was_run, sex, born, draw, weight_lb, body_weight_lb, official_rating,
         case when geared then lower(coalesce(gear, '')) end as gear,
         starts.jockey as jockey_name, starts.trainer as trainer_name,
         jockeys.key as jockey, trainers.key as trainer, sires.key as sire,
-        odds, case when priced then 1 / odds / book end as public,
+        odds, case when priced then backing / book end as public,
         position, case when position = 1 then 1 / winners else 0 end::double as won,
         running_positions, time_s, beaten_lengths, speed_figure
-    from starts join races using (date, country, race_key)
+    from runs starts join races using (date, country, race_key)
     left join people jockeys on jockeys.name = starts.jockey
     left join people trainers on trainers.name = starts.trainer
     left join people sires on sires.name = starts.sire
@@ -72,7 +86,8 @@ def as_results(table: pa.Table) -> pa.Table:
 def list_runners(results: pa.Table, decisions: Sequence[Decision] = ()) -> pa.Table:
     """A row per flat starter, numbered by `run_no` and grouped by `race_no`, both in order of date.
 
-    `public` is the win pool's probability, known only where every starter of the race has odds.
+    `public` is the win pool's probability, known only where every starter of the race has odds. Coupled runners,
+    such as 1 and 1A at the same odds, share their entry's.
     `won` is a runner's share of the win.
     """
     results = as_results(results)

@@ -1,7 +1,7 @@
 """How good win probabilities were: McFadden's R², its gain over the public, strike rate and flat-stake return."""
 
-from dataclasses import dataclass
-from math import nan
+from dataclasses import dataclass, replace
+from math import inf, nan
 
 import numpy as np
 
@@ -15,10 +15,12 @@ class Estimate:
     value: float
     error: float
     """Its standard error, with races as the independent units."""
+    least: float = -inf
+    """What it cannot be below."""
 
     @property
     def low(self) -> float:
-        return self.value - _Z95 * self.error
+        return float(np.maximum(self.value - _Z95 * self.error, self.least))
 
     @property
     def high(self) -> float:
@@ -82,5 +84,5 @@ def score(fields: Fields, chances: np.ndarray, betting: Betting | None = None) -
         gain=gain(fields.where(priced), chances[priced], fields.public[priced]),
         top_pick=ratio(races.total(races.shares(top * 1.0) * (fields.won > 0)), np.ones(len(races))),
         bets=int(backed.sum()),
-        roi=ratio(races.total(profit), races.total(backed * 1.0)),
+        roi=replace(ratio(races.total(profit), races.total(backed * 1.0)), least=-1.0),
     )

@@ -126,5 +126,7 @@ def _notes(past: pa.Table, entries: pa.Table, card: pa.Table) -> Iterator[str]:
     usual = [name for name in _USEFUL if past[name].null_count < len(past) / 2]
     if lacking := [name for name in usual if card[name].null_count == len(card)]:
         yield f"The card gives no {', '.join(lacking)}. The results do, and prices are better with them."
+    if card["surface"].null_count and (surfaces := sorted(set(entries["surface"].to_pylist()) - {""})):
+        yield f"Where the card names no surface, the course's usual one is taken: {', '.join(surfaces)}."
     if 0 < entries["odds"].null_count < len(entries):
         yield "A race in which any starter has no odds is priced without odds."
