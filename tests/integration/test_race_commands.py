@@ -2,6 +2,7 @@ import datetime as dt
 
 import pandas as pd
 import pytest
+from matplotlib.image import imread
 from racing_cases import simulate
 
 from velox_assets.storage.race_models import training_due
@@ -39,7 +40,8 @@ def priced(new_velox, tmp_path_factory):
 def test_the_first_card_trains_a_champion_that_mlflow_shows_with_its_plots(priced):
     version = Registry(priced.home).client.get_model_version_by_alias("race", "champion")
     assert "It beat chance" in version.description
-    assert {path.name for path in priced.folder.glob("store/mlflow/race/**/*.png")} == {"calibration.png", "gain.png"}
+    widths = {path.name: imread(path).shape[1] for path in priced.folder.glob("store/mlflow/race/**/*.png")}
+    assert widths == {"calibration.png": 600, "gain.png": 600}
     assert not training_due(priced.home, dt.date.today() + dt.timedelta(days=40))
 
 
@@ -95,6 +97,12 @@ def test_workouts_are_recorded_and_impossible_ones_set_aside(priced, tmp_path):
     assert priced.home.db.rows("select horse, distance_m from records.workouts") == [("Horse 1", 804.7)]
 
 
+def test_a_damaged_archive_of_workouts_does_not_hold_up_the_others(priced, tmp_path):
+    (tmp_path / "works.csv").write_text("date,horse,distance,time\n2020-03-02,Horse 3,4f,48.2\n")
+    (tmp_path / "more.zip").write_bytes(b"PK\x03\x04 cut off")
+    assert "1 imported, 1 set aside" in priced("import", "workouts", tmp_path, status=3).stderr
+
+
 def test_new_results_bring_a_challenger_that_is_compared_with_the_champion(priced, tmp_path):
     from velox_assets.cli.session import open_runner
     from velox_assets.defs.racing.graph import train_if_due
@@ -103,3 +111,13 @@ def test_new_results_bring_a_challenger_that_is_compared_with_the_champion(price
     with open_runner(priced.home, intake_only=True) as runner:
         train_if_due(runner)
     assert "than version 1" in priced.home.db.value("select verdict from models.versions where version = 2")
+
+
+def test_a_rollback_brings_back_the_earlier_prices(priced, tmp_path):
+    card = saved(race_on(DAYS[-1]).assign(date=DAYS[-1] + dt.timedelta(days=4)), tmp_path / "card.csv")
+    prices = {}
+    for move in (("promote", "race", 2), ("rollback", "race")):
+        priced("models", *move)
+        (version,) = (row["version"] for row in priced.table("models", "list") if row["alias"])
+        prices[version] = by_number(priced.table("race", "predict", card))
+    assert prices[1] != prices[2]

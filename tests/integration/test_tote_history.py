@@ -112,6 +112,20 @@ def test_a_backtest_pays_dead_heats_and_lowers_dividends_only_where_it_knows_the
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_doubles_are_bet_and_settled_where_the_tote_has_them(velox, write):
+    day, runners = "2024-01-31,USA,Fenwick", [(race, number) for race in (9, 10) for number in (1, 2)]
+    results = (f"{day},{race},{number},H{race}{number},{number},1.6" for race, number in runners)
+    velox("import", "results", write("results.csv", f"{RACE},position,horse,number,odds", *results))
+    velox("import", "dividends", write("d.csv", DIVIDENDS, f"{day},10,Daily Double,1/1,3.0"))
+    cards = (f"{day},{race},{number},{0.8 if number == 1 else 0.2}" for race, number in runners)
+    command = ["race", "bets", write("p.csv", f"{RACE},number,probability", *cards), "--trust", 1, "--cap", 100]
+    row = velox.table(*command)[0]
+    assert (row["pool"], row["staked"], row["profit"]) == ("double", 100, 200)
+    assert row["promised"] == pytest.approx(0.64 * (0.78 * 4 - 0.05) - 1)
+    assert "no rules for them: double" in velox(*command, "--tote", "hong_kong", status=1).stderr
+    assert "no double pool" in velox(*command, "--tote", "hong_kong", "--pool", "double", status=1).stderr
+
+
 def test_fit_writes_a_tote_that_knows_the_simulated_late_money(velox, write, tmp_path):
     results, pools, cards = [], [], []
     for race in simulate_tote(80, seed=2):

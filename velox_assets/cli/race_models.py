@@ -1,23 +1,23 @@
-"""`velox race backtest`, `predict` and `figures`, and `velox import workouts`."""
+"""`velox race backtest`, `predict` and `figures`."""
 
 import datetime as dt
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Sequence
 from dataclasses import astuple, fields
 from pathlib import Path
 from typing import Any
 
 import click
 
+from velox_assets.cli.files import CARD, NEW_FILE, dates_option, layout_option, naming, write_csv
 from velox_assets.cli.output import format_option, print_table
-from velox_assets.cli.records import _dates_option, _layout_option
-from velox_assets.cli.session import DATE, import_files, open_home, open_runner
+from velox_assets.cli.race_imports import import_workouts
+from velox_assets.cli.session import DATE, open_home, open_runner
 from velox_assets.errors import VeloxError
 from velox_assets.progress import say
 from velox_ml.racing.rules import BEST, DEFAULT_MODELS, FIGURE_MODELS, MODELS
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+__all__ = ["backtest", "figures", "import_workouts", "predict"]
+
 _MODEL = click.Choice(MODELS, case_sensitive=False)
 _SCORE_COLUMNS = {
     "model": "",
@@ -30,33 +30,12 @@ _SCORE_COLUMNS = {
 }
 
 
-def _in_a_folder(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
-    if path and not path.parent.is_dir():
-        raise click.BadParameter(f"there is no folder {path.parent}.")
-    return path
-
-
-def _output_option(name: str, metavar: str, text: str) -> Any:
-    kind = click.Path(dir_okay=False, writable=True, path_type=Path)
-    return click.option(name, type=kind, metavar=metavar, callback=_in_a_folder, help=text)
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except VeloxError as error:
-        raise VeloxError(f"{path}: {error}") from None
-    except OSError as error:
-        raise VeloxError(f"{path}: {error.strerror}. Give another path.") from None
-
-
 @click.command()
 @click.option("--from", "first", required=True, type=DATE, metavar="DATE", help="The first day to predict.")
 @click.option("--to", "last", type=DATE, metavar="DATE", help="The last day to predict.")
 @click.option("--model", "models", multiple=True, type=_MODEL, help=f"Without it: {', '.join(DEFAULT_MODELS)}.")
 @click.option("--country", "countries", multiple=True, help="Learn from, and predict, only this country's races.")
-@_output_option("--predictions", "FILE", "Write every runner's probability to this CSV file.")
+@click.option("--predictions", type=NEW_FILE, metavar="FILE", help="Write every runner's probability to this CSV file.")
 @click.option(
     "--threshold",
     type=click.FloatRange(min=0),
@@ -98,8 +77,7 @@ def backtest(
     ]
     print_table(list(_SCORE_COLUMNS), rows, output_format, _SCORE_COLUMNS)
     if predictions:
-        with _naming(predictions), predictions.open("w", encoding="utf-8", newline="") as file, redirect_stdout(file):
-            print_table(PREDICTION_COLUMNS, tested.predictions(), "csv")
+        write_csv(predictions, PREDICTION_COLUMNS, tested.predictions())
     if unpriced := len(tested.fields.where(tested.fields.decided & ~tested.fields.priced).races):
         say(f"{unpriced:,} races lack odds for some starter. They are predicted without, and count in no gain or bet.")
     if any(each.bets for each in scores.values()):
@@ -107,12 +85,12 @@ def backtest(
 
 
 @click.command()
-@click.argument("card", type=_FILE)
+@click.argument("card", type=CARD)
 @click.option(
     "--model", type=_MODEL, default=BEST, help="Without it: best, or best_no_odds where the card has no odds."
 )
-@_layout_option
-@_dates_option
+@layout_option
+@dates_option
 @format_option
 def predict(card: Path, model: str, layout: str | None, dates: Any, output_format: str) -> None:
     """Give each runner its chance of winning.
@@ -126,7 +104,7 @@ def predict(card: Path, model: str, layout: str | None, dates: Any, output_forma
     from velox_assets.readers.result_fields import RESULTS
 
     chosen = load_layout(layout, RESULTS) if layout else None
-    with _naming(card):
+    with naming(card):
         read = read_card(card, chosen, dates)
     home = open_home()
 
@@ -146,11 +124,11 @@ def predict(card: Path, model: str, layout: str | None, dates: Any, output_forma
 
 
 @click.command()
-@click.argument("file", type=_FILE)
+@click.argument("file", type=CARD)
 @click.option("--model", type=click.Choice(FIGURE_MODELS, case_sensitive=False), default="pooled", show_default=True)
 @click.option("--race", help="Only this race of the file.")
-@_output_option("--plot", "PNG", "Draw each horse's distribution.")
-@_dates_option
+@click.option("--plot", type=NEW_FILE, metavar="PNG", help="Draw each horse's distribution.")
+@dates_option
 @format_option
 def figures(file: Path, model: str, race: str | None, plot: Path | None, dates: Any, output_format: str) -> None:
     """Turn past speed figures into chances of winning. Needs no database.
@@ -160,7 +138,7 @@ def figures(file: Path, model: str, race: str | None, plot: Path | None, dates: 
     from velox_assets.readers.race_figures import read_figures
     from velox_ml.racing.figures import OutOfScale, forecast
 
-    with _naming(file):
+    with naming(file):
         whole = read_figures(file, dates)
         if race is not None and race not in whole:
             raise VeloxError(
@@ -176,7 +154,7 @@ def figures(file: Path, model: str, race: str | None, plot: Path | None, dates: 
 
         if len(races) > MOST_RACES:
             raise VeloxError(f"One plot takes {MOST_RACES} races, and {file} has {len(races)}. Choose one with --race.")
-        with _naming(plot):
+        with naming(plot):
             plot_figures(races, forecasts, model, plot)
     columns = ["horse", "probability", "race"][: 2 + (len(races) > 1)]
     rows = [
@@ -185,25 +163,3 @@ def figures(file: Path, model: str, race: str | None, plot: Path | None, dates: 
         for at in (-each.chances).argsort(kind="stable")
     ]
     print_table(columns, rows, output_format, {"probability": ".1%"})
-
-
-@click.command("workouts")
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
-@_dates_option
-@click.pass_context
-def import_workouts(ctx: click.Context, paths: Sequence[Path], dates: str | None) -> None:
-    """Import timed workouts.
-
-    Columns: date, horse or horse_id, distance_m and time_s; also course, surface and going, if known.
-    """
-    from velox_assets.readers.sources import find_tables
-    from velox_assets.storage.intake import Offer
-
-    home = open_home()
-    with tempfile.TemporaryDirectory(dir=home.folder("scratch")) as scratch:
-        found = find_tables(paths, Path(scratch))
-        for file in found:
-            if file.refused:
-                raise VeloxError(f"{file.name}: {file.refused}")
-        offers = [Offer(file.path, {"dates": dates}, file.name) for file in found]
-        ctx.exit(import_files(home, "workouts", offers, ["land_workouts", "publish_workouts"]))

@@ -7,27 +7,18 @@ from typing import TYPE_CHECKING
 
 import click
 
+from velox_assets.cli.files import PATH, dates_option, layout_option, paths_argument
 from velox_assets.cli.output import format_option, print_table
 from velox_assets.cli.session import DATE, import_files, open_home
 
 if TYPE_CHECKING:
     from velox_assets.storage.home import Home
 
-_PATH = click.Path(exists=True, path_type=Path)
-_layout_option = click.option(
-    "--layout", metavar="NAME|FILE", help="A built-in layout or a TOML file, if the header is not recognised."
-)
-_dates_option = click.option(
-    "--dates",
-    type=click.Choice(["day-first", "month-first"]),
-    help="How to read 01/02/2024, where no date in the file shows it.",
-)
-
 
 @click.command("results")
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=_PATH)
-@_layout_option
-@_dates_option
+@paths_argument
+@layout_option
+@dates_option
 @click.pass_context
 def import_results(ctx: click.Context, paths: Sequence[Path], layout: str | None, dates: str | None) -> None:
     """Import race results.
@@ -40,7 +31,7 @@ def import_results(ctx: click.Context, paths: Sequence[Path], layout: str | None
 
 
 @click.command("catalogue")
-@click.argument("path", type=_PATH)
+@click.argument("path", type=PATH)
 @click.option("--sale", required=True, help="The name by which other commands know this sale.")
 @click.option("--date", required=True, type=DATE, metavar="DATE", help="Its first day, as 2024-09-09.")
 @click.option("--currency", help="An ISO code, or GNS for guineas, if the file does not say.")
@@ -51,8 +42,8 @@ def import_results(ctx: click.Context, paths: Sequence[Path], layout: str | None
     help="The birth year of lots with no foaling date. Otherwise they are yearlings.",
 )
 @click.option("--replace", is_flag=True, help="Also take out the sale's lots that this file does not have.")
-@_layout_option
-@_dates_option
+@layout_option
+@dates_option
 @click.pass_context
 def import_catalogue(
     ctx: click.Context,

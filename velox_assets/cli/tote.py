@@ -1,4 +1,4 @@
-"""Pricing and staking a card, a tote's rules, and importing its dividends and pools."""
+"""Pricing and staking a card, and a tote's rules."""
 
 import datetime as dt
 import math
@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from velox_assets.cli import tote_options as options
+from velox_assets.cli.files import CARD, FILE
 from velox_assets.cli.output import format_option, print_table
-from velox_assets.cli.session import import_files, open_home
+from velox_assets.cli.race_imports import import_dividends, import_pools
 from velox_assets.cli.tote_history import bets, fit
 from velox_assets.errors import VeloxError
 from velox_assets.progress import say
@@ -21,16 +22,13 @@ if TYPE_CHECKING:
     from velox_assets.readers.tote_cards import CardRace
     from velox_ml.pricing.money import Money
     from velox_ml.pricing.rules import Tote
+    from velox_ml.pricing.snapshots import Snapshot
 
 __all__ = ["bets", "fit", "import_dividends", "import_pools", "price", "stake", "totes"]
 
-_paths = click.argument(
-    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path)
-)
-
 
 @click.command()
-@click.argument("card", type=options.FILE)
+@click.argument("card", type=CARD)
 @click.option("--pool", required=True, type=options.PoolName())
 @options.tote_option
 @options.card_options
@@ -43,7 +41,7 @@ def price(
     """Price every combination of a pool, likeliest first.
 
     CARD has the columns number and probability, and race for a double or a pick 3 to 6.
-    1 and 1A are coupled. SCR in place of a probability scratches a runner.
+    1 and 1A are coupled. SCR in place of a probability scratches a runner. - reads the card from a pipe.
     """
     from velox_ml.pricing import prices
 
@@ -57,7 +55,7 @@ def price(
 
 
 @click.command()
-@click.argument("card", type=options.FILE)
+@click.argument("card", type=CARD)
 @click.option("--bankroll", required=True, type=options.AMOUNT, metavar="X")
 @options.tote_option
 @options.staking_options
@@ -65,9 +63,7 @@ def price(
     "--rule", type=click.Choice(["joint", "simple"], case_sensitive=False), default="joint", show_default=True
 )
 @click.option("--pool", "only", multiple=True, type=options.PoolName(), metavar="POOL", help="Bet in these pools only.")
-@click.option(
-    "--pools", "live", type=options.FILE, help="Totals, splits or snapshots: pool, combination, time, amount."
-)
+@click.option("--pools", "live", type=FILE, help="Totals, splits or snapshots: pool, combination, time, amount.")
 @click.option("--carryover", type=options.Number(), default=0, metavar="X", help="Added to the one pool of --pool.")
 @click.option("--jackpot", type=options.Number(), metavar="X", help="Paid only to a lone winning ticket of --pool.")
 @click.option("--max-age", type=options.AMOUNT, default=5, show_default=True, metavar="MINUTES", help="Of the pools.")
@@ -77,7 +73,7 @@ def price(
 def stake(
     card: Path, bankroll: float, tote: str | None, trust: float | None, kelly: float, cap: float | None, rule: str,
     only: Sequence[str], live: Path | None, carryover: float, jackpot: float | None, max_age: float, at: str | None,
-    race: str | None, scratch: str | None, output_format: str, **terms: Any,
+    course: str | None, race: str | None, scratch: str | None, output_format: str, **terms: Any,
 ) -> None:  # fmt: skip
     """Size the bets of a race, allowing for their weight in the pools. Velox never places a bet.
 
@@ -85,6 +81,7 @@ def stake(
     too. exacta_pool, trifecta_pool and the like are totals, whose split is estimated from the win pool.
     For a double or a pick 3 to 6, give its legs with a column race, and name it with --pool.
     """
+    from velox_assets.readers.tote_snapshots import read_live_pools
     from velox_ml.pricing import staking
 
     legs = max((POOLS[name].legs for name in only), default=1)
@@ -93,16 +90,18 @@ def stake(
     if jackpot is not None and legs == 1:
         raise click.UsageError("--jackpot is for a pool over several races.")
     with options.curable():
-        rules, races = options.chosen_tote(tote, **terms), _read(card, legs, race, scratch, money=True)
-        pools = _pools(races, live, rules, _now(at), max_age)
+        rules, (latest, snapshots) = options.chosen_tote(tote, **terms), read_live_pools(live) if live else ({}, {})
+        backed = {number for money in latest.values() for name in money.shown for number in name.split("-")}
+        races = _read(card, legs, course, race, scratch, backed=backed, money=True)
+        pools = _pools(races, latest, snapshots, rules, _now(at), max_age)
         if not all("win" in each for each in [pools, *(leg.pools for leg in races[1:])]):
-            raise VeloxError(f"{card} has no column win_pool. Add the money on each runner: odds alone are not enough.")
+            raise VeloxError(f"{card} has no column win_pool. Add the money on each runner, or give it with --pools.")
         if missing := [name for name in only if name not in pools]:
             raise VeloxError(f"{card} has no column {missing[0]}_pool. Add it, or give the pool with --pools.")
         trusts = [leg.trust for leg in races if leg.trust is not None]
         if trust is None and len(trusts) < legs:
             raise click.UsageError(
-                f"{card} has no column trust. Give --trust, its weight against the pool from 0 to 1: "
+                f"{card} gives no trust. Give --trust, its weight against the pool from 0 to 1: "
                 "`velox race fit` measures it."
             )
         policy = staking.Policy(bankroll, min(trusts) if trust is None else trust, kelly, cap or math.inf, rule)
@@ -156,43 +155,9 @@ def totes(name: str | None, output_format: str) -> None:
     )
 
 
-@click.command("dividends")
-@_paths
-@click.option("--per", type=options.AMOUNT, metavar="X", help="The ticket that dividends are for, if not 1: 10, or 2.")
-@options.dates_option
-@click.pass_context
-def import_dividends(ctx: click.Context, paths: Sequence[Path], per: float | None, dates: str | None) -> None:
-    """Import a tote's dividends.
-
-    The columns are date, country, course, race, pool, combination and dividend, which includes the stake.
-    A later file's version of a race's pool replaces the earlier one, which is kept.
-    """
-    ctx.exit(_take("dividends", paths, {"per": None if per == 1 else per, "dates": dates}))
-
-
-@click.command("pools")
-@_paths
-@options.dates_option
-@click.pass_context
-def import_pools(ctx: click.Context, paths: Sequence[Path], dates: str | None) -> None:
-    """Import pool sizes and snapshots.
-
-    The columns are date, country, course, race, pool, combination, time and amount. A row with no combination
-    is a pool's total, and one with no time is final.
-    """
-    ctx.exit(_take("pools", paths, {"dates": dates}))
-
-
-def _take(kind: str, paths: Sequence[Path], given: Mapping[str, Any]) -> int:
-    from velox_assets.defs.tote.figures import offer_figures
-    from velox_assets.defs.tote.graph import STAGES_OF
-
-    home = open_home()
-    with offer_figures(home, paths, given) as offers:
-        return import_files(home, kind, offers, [stage.name for stage in STAGES_OF[kind]])
-
-
-def _read(card: Path, legs: int, race: str | None, scratch: str | None, *, money: bool = False) -> list["CardRace"]:
+def _read(
+    card: Path, legs: int, course: str | None, race: str | None, scratch: str | None, **reading: Any
+) -> list["CardRace"]:
     from velox_assets.readers.tote_cards import read_card
     from velox_assets.readers.tote_spellings import parse_runner
 
@@ -202,7 +167,7 @@ def _read(card: Path, legs: int, race: str | None, scratch: str | None, *, money
         out = [parse_runner(number) for number in (scratch or "").replace(",", " ").split()]
     except ValueError:
         raise click.BadParameter("Give runners' numbers, as 3,7.", param_hint="--scratch") from None
-    return read_card(card, first=race, legs=legs, scratch=out, money=money)
+    return read_card(card, course=course, first=race, legs=legs, scratch=out, **reading)
 
 
 def _now(at: str | None) -> dt.datetime:
@@ -215,13 +180,12 @@ def _now(at: str | None) -> dt.datetime:
 
 
 def _pools(
-    races: Sequence["CardRace"], live: Path | None, tote: "Tote", now: dt.datetime, max_age: float
-) -> dict[str, "Money"]:
+    races: Sequence["CardRace"], latest: dict[str, "Money"], snapshots: Mapping[str, Sequence["Snapshot"]],
+    tote: "Tote", now: dt.datetime, max_age: float,
+) -> dict[str, "Money"]:  # fmt: skip
     """The pools of the first race, fresh and with any late money. Those of the file replace the card's."""
-    from velox_assets.readers.tote_snapshots import read_live_pools
     from velox_ml.pricing.snapshots import at_the_close, refuse_stale
 
-    latest, snapshots = read_live_pools(live) if live else ({}, {})
     for taken in [*(race.taken for race in races if race.taken), *(each[-1].taken for each in snapshots.values())]:
         refuse_stale(taken, now, max_age)
     if "win" in snapshots:

@@ -3,7 +3,6 @@
 import datetime as dt
 import math
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 from dataclasses import astuple, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from velox_assets.cli import tote_options as options
+from velox_assets.cli.files import FILE, NEW_FILE, dates_option, write_csv
 from velox_assets.cli.output import format_option, print_table
 from velox_assets.cli.session import DATE, open_home
 from velox_assets.errors import VeloxError
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from velox_ml.pricing.history import PastRace
 
 _TOTE_OF = {"HK": "hong_kong", "USA": "north_america", "CAN": "north_america"}
-_predictions = click.argument("predictions", required=False, type=options.FILE)
+_predictions = click.argument("predictions", required=False, type=FILE)
 _model = click.option("--model", metavar="NAME", help="Which model of PREDICTIONS, if not best.")
 _country = click.option("--country", metavar="CODE", help="Whose races, where results of several are held.")
 _to = click.option("--to", "last", type=DATE, metavar="DATE", help="The last day.")
@@ -38,12 +38,14 @@ _tote = click.option("--tote", metavar="NAME|FILE", help="Its rules. By default,
 @click.option("--bankroll", type=options.AMOUNT, default=100_000, show_default=True, metavar="X", help="At the start.")
 @_tote
 @options.staking_options
-@click.option("--rule", type=click.Choice(["joint", "simple", "public"]), default="joint", show_default=True)
+@click.option(
+    "--rule", type=click.Choice(["joint", "simple", "public"], case_sensitive=False), default="joint", show_default=True
+)
 @click.option("--pool", "only", multiple=True, type=options.PoolName(), metavar="POOL", help="Bet in these pools only.")
 @click.option("--minutes", type=options.AMOUNT, metavar="N", help="Bet on the snapshots this long before the last.")
-@click.option("--plot", type=options.NEW_FILE, metavar="PNG", help="Draw the bankroll, its drawdown and the returns.")
-@click.option("--ledger", "ledger_file", type=options.NEW_FILE, metavar="CSV", help="Write every bet and its result.")
-@options.dates_option
+@click.option("--plot", type=NEW_FILE, metavar="PNG", help="Draw the bankroll, its drawdown and the returns.")
+@click.option("--ledger", "ledger_file", type=NEW_FILE, metavar="CSV", help="Write every bet and its result.")
+@dates_option
 @format_option
 def bets(
     predictions: Path | None, first: dt.datetime | None, last: dt.datetime | None, model: str | None,
@@ -68,6 +70,10 @@ def bets(
         races, country = _past_races(predictions, model, country, last, dates)
         rules = options.chosen_tote(_tote_name(tote, country), **terms)
         tested = [race for race in races if race.date >= start]
+        for name in only:
+            rules.rules(name)
+        if not only and (unruled := {name for race in tested for name in race.dividends}.difference(rules.pools)):
+            say(f"Left out, as the tote {rules.name} has no rules for them: {', '.join(sorted(unruled))}.")
         if minutes and not any("win" in race.snapshots for race in tested):
             raise VeloxError("--minutes needs snapshots of the win pool. Bring them in with `velox import pools`.")
         with progress(None, "Betting", total=len(tested), unit=" races") as bar:
@@ -115,8 +121,8 @@ def bets(
 @click.option(
     "--minutes", type=options.AMOUNT, default=2, show_default=True, metavar="N", help="From a bet to the close."
 )
-@click.option("--out", type=options.NEW_FILE, metavar="TOML", help="Write a tote file with what was fitted.")
-@options.dates_option
+@click.option("--out", type=NEW_FILE, metavar="TOML", help="Write a tote file with what was fitted.")
+@dates_option
 @format_option
 def fit(
     predictions: Path | None, last: dt.datetime | None, model: str | None, country: str | None, tote: str | None,
@@ -125,22 +131,25 @@ def fit(
     """Fit Harville's exponents, a card's trust and the late money to imported races.
 
     Exponents need results with odds, trust needs out-of-sample PREDICTIONS, and late money needs snapshots.
+    Stake with earned_trust: the low end of the trust over the latest races.
     """
     from velox_assets.reports.tote import holds_only_a_fit, tote_file
     from velox_ml.pricing import learning
     from velox_ml.pricing.rules import builtin_totes
+    from velox_ml.pricing.trust import RECENT_RACES
 
     with options.curable():
         races, country = _past_races(predictions, model, country, last, dates)
         trust = learning.learn_trust(races) if predictions else None
-        fitted = learning.learn_exponents(races, trust.weight if trust else 0.0)
+        earned = learning.learn_earned_trust(races) if predictions else 0.0
+        fitted = learning.learn_exponents(races, earned)
         late = learning.learn_late_money(races, minutes, cards=predictions is not None)
         rows: list[Sequence[Any]] = [
             (name, value, value - 1.96 * error, value + 1.96 * error, len(races))
             for name, value, error in zip(["second", "later"], astuple(fitted.exponents), fitted.errors, strict=True)
         ]
         if trust:
-            rows.append(("trust", *astuple(trust)))
+            rows += [("trust", *astuple(trust)), ("earned_trust", earned, None, None, min(len(races), RECENT_RACES))]
         if late:
             rows += [
                 (f"late_{each.name}", getattr(late[0], each.name), None, None, late[1]) for each in fields(late[0])
@@ -212,5 +221,4 @@ def _write_ledger(ledger: "Ledger", path: Path) -> None:
     columns = (
         "date course race pool combination stake probability expected_profit outcome dividend rebate profit bankroll"
     )
-    with path.open("w", encoding="utf-8", newline="") as file, redirect_stdout(file):
-        print_table(columns.split(), rows, "csv")
+    write_csv(path, columns.split(), rows)

@@ -1,10 +1,10 @@
 """The options that the tote's commands share, and what they make."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,12 +15,9 @@ from velox_ml.pricing.pools import POOLS, PricingError
 if TYPE_CHECKING:
     from velox_ml.pricing.rules import Tote
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
-
 
 class Number(click.ParamType):
-    """A number as people type it: 10,000 or 17.5%."""
+    """A number as people type it: 10,000, 17.5% or 1/4."""
 
     name = "number"
 
@@ -32,7 +29,9 @@ class Number(click.ParamType):
 
         text, is_share = str(value).strip(), self._most == 1
         try:
-            if is_share:
+            if is_share and (parts := re.fullmatch(r"(\d+)/([1-9]\d*)", text)):
+                number = int(parts[1]) / int(parts[2])
+            elif is_share:
                 number = parse_number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
             else:
                 number = parse_amount(text.lstrip("$£€"))
@@ -69,17 +68,13 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return decorate
 
 
-dates_option = click.option(
-    "--dates",
-    type=click.Choice(["day-first", "month-first"]),
-    help="How to read 01/02/2024, where no date in the file shows it.",
-)
 tote_option = click.option(
     "--tote", metavar="NAME|FILE", help="Its rules: see `velox race totes`. By default, north_america's."
 )
 card_options = _together(
     click.option("--exponents", metavar="A,B", help="For second place, and for later ones. 1,1 is plain Harville."),
     click.option("--places", type=click.IntRange(1, 3), help="How many the place pool pays, if not the tote's rule."),
+    click.option("--course", metavar="NAME", help="Which course, where the card has several."),
     click.option("--race", metavar="N", help="Which race of the card, or the first leg."),
     click.option("--scratch", metavar="N,N", help="Runners to take out of a card of one race."),
 )

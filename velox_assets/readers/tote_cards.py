@@ -3,7 +3,9 @@
 import datetime as dt
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,7 @@ _COLUMNS = {
     "number": ["no", "num", "horse number", "horse no", "runner number", "program", "program number", "pgm", "cloth"],
     "probability": ["prob", "win probability", "win prob", "chance", "p"],
     "race": ["race no", "race number", "leg"],
+    "course": ["track", "racecourse", "venue"],
     "entry": ["coupled entry", "betting interest"],
     "scratched": ["scratch", "scr", "status", "non runner"],
     "trust": [],
@@ -54,9 +57,19 @@ class CardRace:
 
 
 def read_card(
-    path: Path, *, first: str | None = None, legs: int = 1, scratch: Collection[str] = (), money: bool = False
+    path: Path,
+    *,
+    course: str | None = None,
+    first: str | None = None,
+    legs: int = 1,
+    scratch: Collection[str] = (),
+    backed: Collection[str] = (),
+    money: bool = False,
 ) -> list[CardRace]:
-    """`legs` races of a card, from the race `first`. Only with `money` are pools, trust and times read."""
+    """`legs` races of a card, from the race `first`. Only with `money` are pools, trust and times read.
+
+    `backed` are runners that other figures show money on. They may be scratched even if the card leaves them out.
+    """
     try:
         if path.stat().st_size > MAX_CARD_MB << 20:
             raise UnreadableFile(f"A card is one day's races at most, and this file is over {MAX_CARD_MB} MB.")
@@ -64,14 +77,28 @@ def read_card(
         refuse_rejects(table.rejects)
         races: dict[str, list[Row]] = defaultdict(list)
         label = ""
-        for row in table.cells.to_pylist():
+        for row in _at_course(table.cells.to_pylist(), course):
             # People write a race's number on its first row only.
             label = _cell(row, "race", _race_label) or label
             if row["number"] or row["probability"]:
                 races[label].append(row)
-        return [_race(label, races[label], scratch, money) for label in _chosen(list(races), first, legs)]
+        chosen = _chosen(list(races), first, legs)
+        return [_race(label, races[label], set(scratch), set(backed), money) for label in chosen]
     except UnreadableFile as error:
         raise VeloxError(f"{path}: {error}") from None
+
+
+def _at_course(rows: Sequence[Row], wanted: str | None) -> Sequence[Row]:
+    """Two courses' races share their numbers, and must not be taken for one another's legs."""
+    written: list[str] = [row["course"] or "" for row in rows]
+    names = list(accumulate(written, lambda above, own: own or above))
+    courses = {fold(name): name for name in names if name}
+    if wanted is None and len(courses) < 2:
+        return rows
+    if wanted is None or fold(wanted) not in courses:
+        held = f"is for {shown(', '.join(courses.values()), 80)}" if courses else "names no course"
+        raise UnreadableFile(f"The card {held}. {'Say which with' if courses else 'Leave out'} --course.")
+    return [row for row, name in zip(rows, names, strict=True) if fold(name) == fold(wanted)]
 
 
 def _race_label(text: str) -> str:
@@ -83,9 +110,13 @@ def _chosen(labels: list[str], first: str | None, legs: int) -> list[str]:
     labels = in_card_order(labels) if all(map(str.isdecimal, labels)) else labels
     held = f"The card has the races {shown(', '.join(labels), 80)}" if any(labels) else "The card has one race"
     if first is not None:
+        with suppress(ValueError):
+            first = _race_label(first)
         if first not in labels:
             raise UnreadableFile(f"{held}, and no race {shown(first)}.")
         labels = labels[labels.index(first) :][:legs]
+        if all(map(str.isdecimal, labels)):
+            labels = [label for label in labels if int(label) < int(first) + legs]
     if len(labels) > legs:
         raise UnreadableFile(f"{held}. Say which with --race{', naming the first leg' * (legs > 1)}.")
     if len(labels) < legs:
@@ -107,7 +138,7 @@ def _says_scratched(text: str) -> bool:
     return fold(text) not in _NO
 
 
-def _race(label: str, rows: Sequence[Row], scratch: Collection[str], with_money: bool) -> CardRace:
+def _race(label: str, rows: Sequence[Row], scratch: set[str], backed: set[str], with_money: bool) -> CardRace:
     by_number: dict[str, Row] = {}
     for row in rows:
         number = _cell(row, "number", spellings.parse_runner)
@@ -118,7 +149,9 @@ def _race(label: str, rows: Sequence[Row], scratch: Collection[str], with_money:
             raise UnreadableFile(f"Row {row['row']}: {fault}.")
         by_number[number] = row
     try:
-        card = _card(by_number, scratch)
+        absent = (scratch & backed).difference(by_number)
+        card = _card(by_number, scratch - absent)
+        card = replace(card, scratched=card.scratched | absent.difference(card.entries))
         if not with_money:
             return CardRace(label, card, {}, None, None)
         running = {number: by_number[number] for number in card.numbers}
@@ -207,4 +240,12 @@ def _money(name: str, card: Card, rows: Mapping[str, Row]) -> Money | None:
                 f"The coupled runners of entry {interest} have the same {column}, which may be each one's or the "
                 "entry's. Give the entry's money on one row only."
             )
-    return Money({interest: sum(on_entry[interest]) for interest in card.interests})
+    shown_money = {interest: sum(on_entry[interest]) for interest in card.interests}
+    if name == "win" and _are_odds(list(shown_money.values())):
+        raise PricingError("win_pool holds odds, by the look of it. Give the money on each runner.")
+    return Money(shown_money)
+
+
+def _are_odds(amounts: Sequence[float]) -> bool:
+    """Odds make a book of 1 or somewhat more. A real pool's reciprocals come nowhere near that."""
+    return min(amounts) >= 1 and 1 <= sum(1 / amount for amount in amounts) < 1.6

@@ -1,6 +1,9 @@
 """`race price`, `stake` and `totes`, which need no database."""
 
 import datetime as dt
+import subprocess
+import sys
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -76,6 +79,7 @@ def test_a_workbook_with_the_trust_of_predict(velox, write, tmp_path):
         (PLAIN.replace("3,0.2", "2,0.2"), "Row 4: runner 2 is in the race twice"),
         (PLAIN.replace("4500", ""), "Row 3: win_pool is empty"),
         (PLAIN.replace("4500", "-1"), "below zero"),
+        ("number,probability,win_pool\n1,0.6,1.5\n2,0.3,2.5\n3,0.1,9\n", "holds odds"),
         (PLAIN.replace("win_pool", "morning_line"), "no column win_pool"),
         ("number,probability,win_pool\n1,0.3,3000\n1A,0.2,3000\n2,0.5,4500\n", "one row only"),
         ("number,probability,win_pool,exacta_pool\n1,0.5,3000,10\n2,0.5,4500,20\n", "takes one figure"),
@@ -85,6 +89,39 @@ def test_a_workbook_with_the_trust_of_predict(velox, write, tmp_path):
 )
 def test_a_card_that_cannot_be_trusted_is_refused_with_its_cure(velox, write, text, message):
     assert message in velox("race", "stake", write(text), *STAKE, status=1).stderr
+
+
+def test_the_published_peak_comes_through_the_command(velox, write):
+    card = write("number,probability,win_pool\n1,0.06,4150\n2,0.94,95850\n")
+    terms = ("--trust", 1, "--takeout", "17%", "--breakage", 0, "--kelly", "1/2")
+    (bet,) = velox.table("race", "stake", card, "--bankroll", 1e9, *terms)
+    assert (bet["stake"], round(bet["expected_profit"], 1)) == (416, 39.6)
+
+
+def test_a_card_comes_through_a_pipe(velox, write):
+    command = ["race", "price", "--pool", "exacta", "--format", "csv"]
+    program = [Path(sys.executable).with_name("velox"), *command, "-"]
+    piped = subprocess.run(program, input=PLAIN, capture_output=True, text=True, check=True)
+    assert piped.stdout == velox(*command, write(PLAIN)).stdout
+
+
+def test_a_runner_that_predict_left_out_is_scratched_from_the_pools(velox, write):
+    pools = write("pool,combination,amount\nwin,1,3000\nwin,2,4500\nwin,3,2500\nwin,4,900\n", "pools.csv")
+    command = ("race", "stake", write("number,probability\n1,0.5\n2,0.3\n3,0.2\n", "p.csv"), *STAKE, "--pools", pools)
+    assert "not on the card" in velox(*command, status=1).stderr
+    assert "no runner 5" in velox(*command, "--scratch", "4,5", status=1).stderr
+    assert velox.table(*command, "--scratch", 4) == velox.table("race", "stake", write(PLAIN), *STAKE)
+
+
+def test_legs_are_never_taken_from_another_course_or_across_a_missing_race(velox, write):
+    races = [("Ayr", 1), ("Ayr", 2), ("Ayr", 4), ("York", 5)]
+    rows = [
+        f"{course},{race},{race}{last},{chance}" for course, race in races for last, chance in enumerate([0.6, 0.4])
+    ]
+    command = ("race", "price", write("\n".join(["course,race,number,probability", *rows])), "--pool", "double")
+    assert "--course" in velox(*command, "--race", 4, status=1).stderr
+    assert "2 in a row" in velox(*command, "--course", "ayr", "--race", 2, status=1).stderr
+    assert velox.table(*command, "--course", "ayr", "--race", "R1")[0]["combination"] == "10-20"
 
 
 def test_no_edge_prints_no_bet(velox, write):

@@ -19,6 +19,8 @@ def landed_workouts(home: HomeResource) -> dg.MaterializeResult:
     stored.clear_unfinished(home.db)
     for file in files:
         try:
+            if "refused" in file.options:
+                raise VeloxError(file.options["refused"])
             read = read_workouts(home.store.local_path(file.key), file.options.get("dates"))
         except VeloxError as error:
             set_aside(home.db, {file.file_id: str(error)})

@@ -59,6 +59,13 @@ def offer_catalogues(
         yield [_offer(file, chosen, given) for file in found]
 
 
+@contextmanager
+def offer_tables(home: Home, paths: Sequence[Path], options: Mapping[str, Any]) -> Iterator[list[Offer]]:
+    """Files that have one layout, such as dividends."""
+    with tempfile.TemporaryDirectory(dir=home.folder("scratch")) as scratch:
+        yield [_offer(file, None, options) for file in find_tables(paths, Path(scratch))]
+
+
 def _layout(name_or_file: str | None, kind: Kind) -> Layout | None:
     return None if name_or_file is None else load_layout(name_or_file, kind)
 

@@ -1,11 +1,6 @@
 """Dividends and pools: landed, audited, then published."""
 
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import asdict
-from pathlib import Path
-from typing import Any
 
 import dagster as dg
 
@@ -14,7 +9,7 @@ from velox_assets.defs.resources import HomeResource
 from velox_assets.progress import say
 from velox_assets.storage import records, tote
 from velox_assets.storage.home import Home
-from velox_assets.storage.intake import Offer, queued_files, reject_rows, set_aside, set_status
+from velox_assets.storage.intake import queued_files, reject_rows, set_aside, set_status
 from velox_expectations import tote as expectations
 
 
@@ -56,21 +51,6 @@ pools_are_plausible = suite_check(
 def pools(home: HomeResource) -> dg.MaterializeResult:
     """The money in every race's pools: at the close, and in snapshots before it."""
     return _publish(home, tote.POOLS, "Pool totals and splits")
-
-
-@contextmanager
-def offer_figures(home: Home, paths: Sequence[Path], options: Mapping[str, Any]) -> Iterator[list[Offer]]:
-    from velox_assets.readers.sources import find_tables
-
-    with tempfile.TemporaryDirectory(dir=home.folder("scratch")) as scratch:
-        yield [
-            Offer(
-                file.path,
-                {name: value for name, value in {**options, "refused": file.refused}.items() if value},
-                file.name,
-            )
-            for file in find_tables(paths, Path(scratch))
-        ]
 
 
 def _land(home: Home, figures: tote.Figures) -> dg.MaterializeResult:
