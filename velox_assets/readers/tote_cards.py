@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -90,8 +89,8 @@ def read_card(
 
 def _at_course(rows: Sequence[Row], wanted: str | None) -> Sequence[Row]:
     """Two courses' races share their numbers, and must not be taken for one another's legs."""
-    written: list[str] = [row["course"] or "" for row in rows]
-    names = list(accumulate(written, lambda above, own: own or above))
+    name = ""
+    names = [name := row["course"] or name for row in rows]
     courses = {fold(name): name for name in names if name}
     if wanted is None and len(courses) < 2:
         return rows
