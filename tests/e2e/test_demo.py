@@ -189,7 +189,7 @@ def test_the_browser_shows_the_lineage_and_the_model(demo):
         page.goto(f"{state['mlflow_url']}/#/models/biomechanics/versions/1")
         for text in ("champion", "AUC within sale days", "simulated horses"):
             expect(page.get_by_text(text).first).to_be_visible()
-        expect(page.get_by_alt_text("lift.png")).to_have_js_property("naturalWidth", 600)
+        expect(page.locator('img[src*="lift.png"]')).to_have_js_property("naturalWidth", 600)
 
 
 def test_down_leaves_no_process(demo):

@@ -79,9 +79,9 @@ def velox(demo: bool) -> None:
         "catalogue": "records:import_catalogue",
         "media": "media:import_media",
         "ratings": "ratings:import_ratings",
-        "workouts": "race_models:import_workouts",
-        "dividends": "tote:import_dividends",
-        "pools": "tote:import_pools",
+        "workouts": "race_imports:import_workouts",
+        "dividends": "race_imports:import_dividends",
+        "pools": "race_imports:import_pools",
     },
 )
 def import_() -> None:
@@ -96,8 +96,8 @@ def import_() -> None:
         "figures": "race_models:figures",
         "price": "tote:price",
         "stake": "tote:stake",
-        "bets": "tote:bets",
-        "fit": "tote:fit",
+        "bets": "tote_history:bets",
+        "fit": "tote_history:fit",
         "totes": "tote:totes",
     },
 )

@@ -10,13 +10,10 @@ import click
 
 from velox_assets.cli.files import CARD, NEW_FILE, dates_option, layout_option, naming, write_csv
 from velox_assets.cli.output import format_option, print_table
-from velox_assets.cli.race_imports import import_workouts
 from velox_assets.cli.session import DATE, open_home, open_runner
 from velox_assets.errors import VeloxError
 from velox_assets.progress import say
 from velox_ml.racing.rules import BEST, DEFAULT_MODELS, FIGURE_MODELS, MODELS
-
-__all__ = ["backtest", "figures", "import_workouts", "predict"]
 
 _MODEL = click.Choice(MODELS, case_sensitive=False)
 _SCORE_COLUMNS = {

@@ -12,8 +12,6 @@ import click
 from velox_assets.cli import tote_options as options
 from velox_assets.cli.files import CARD, FILE
 from velox_assets.cli.output import format_option, print_table
-from velox_assets.cli.race_imports import import_dividends, import_pools
-from velox_assets.cli.tote_history import bets, fit
 from velox_assets.errors import VeloxError
 from velox_assets.progress import say
 from velox_ml.pricing.pools import POOLS
@@ -23,8 +21,6 @@ if TYPE_CHECKING:
     from velox_ml.pricing.money import Money
     from velox_ml.pricing.rules import Tote
     from velox_ml.pricing.snapshots import Snapshot
-
-__all__ = ["bets", "fit", "import_dividends", "import_pools", "price", "stake", "totes"]
 
 
 @click.command()

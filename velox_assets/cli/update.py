@@ -39,4 +39,4 @@ def bring_up_to_date(home: "Home") -> None:
     if not is_current(home.db):
         say("That is before an earlier update, so nothing was trained or scored. `velox update` returns to today.")
     elif now["champion"] is None:
-        say(f"There is no champion. {now['why_no_champion']}")
+        say(f"No yearling predictor has a champion. {now['why_no_champion']}")
