@@ -58,6 +58,7 @@ def add_sale(home: Home, lots: int) -> None:
     )
     for table, (rows, changes) in COPIES.items():
         copy(table, rows, changes)
+        home.db.execute(f"analyze pairs, {table}")
     for table, (history, key) in HISTORIES.items():
         last = home.db.value(f"select max({key}) from models.{history} where sale = 'demo'")
         home.db.execute(
@@ -67,10 +68,10 @@ def add_sale(home: Home, lots: int) -> None:
             [SALE],
         )
         copy(f"models.{table}", f"join pairs on hip = old where {key} = {last}", f", '{key}', -1")
+        home.db.execute(f"analyze models.{table}")
     for (key,) in home.db.rows("select key from records.takes_in_use where sale = %s and usable", [SALE]):
         for name in OWN_FILES:
             home.store.put(f"{key}/{name}", home.store.local_path(f"{key.split('/', 2)[2]}/{name}"))
-    home.db.execute("analyze")
 
 
 def remove_sale(home: Home) -> None:

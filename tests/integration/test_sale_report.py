@@ -61,7 +61,7 @@ def velox(new_velox, stud, lots, files):
         yield velox
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def browser():
     path = shutil.which("chromium") or shutil.which("google-chrome")
     if path is None:

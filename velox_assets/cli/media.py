@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from velox_assets.readers.media_kinds import NOUNS
 
 if TYPE_CHECKING:
     from velox_assets.storage.home import Home
+    from velox_assets.storage.intake import Offer
 
 _ROWS_SHOWN = 10
 _DAYS_FROM_SALE = 180
@@ -39,19 +41,34 @@ def take_media(
 ) -> int:
     """Import walks, photos and scans, extract their features, and give the exit status."""
     from velox_assets.defs.media.offers import media_offers
-    from velox_assets.storage.media_records import KIND
     from velox_assets.storage.sales import require_sale
 
     require_sale(home.db, sale)
-    offers = media_offers(home, paths, sale, kind=kind, taken=taken, fps=fps, manifest=manifest)
+    # In the home, since a sale's videos may not fit where the system keeps temporary files.
+    with tempfile.TemporaryDirectory(dir=home.folder("cache")) as scratch:
+        offers = media_offers(home, paths, sale, Path(scratch), kind=kind, taken=taken, fps=fps, manifest=manifest)
+        return take_offers(home, sale, offers)
+
+
+def take_offers(home: "Home", sale: str, offers: Sequence["Offer"]) -> int:
+    from velox_assets.storage.media_records import KIND
+
     media = [medium for medium in NOUNS if any(offer.options.get("medium", "walk") == medium for offer in offers)]
-    stages = ["land_media", "publish_media", *(f"extract_{NOUNS[medium]}s" for medium in media)]
+    stages = ["land_media", "publish_media", "check_walks", *(f"extract_{NOUNS[medium]}s" for medium in media)]
     status = import_files(home, KIND, offers, stages)
     for medium in media:
         _report_usable(home, medium, sale)
         _report_copies(home, medium, sale)
         _report_far_dates(home, medium, sale)
+    _report_loose_ends(home, sale)
     return status
+
+
+def _report_loose_ends(home: "Home", sale: str) -> None:
+    from velox_assets.storage.media_queue import loose_ends
+
+    for line in loose_ends(home, sale):
+        say(line)
 
 
 def report_walks(home: "Home") -> None:
@@ -62,12 +79,16 @@ def report_walks(home: "Home") -> None:
 def _report_usable(home: "Home", medium: str, sale: str | None) -> None:
     noun = NOUNS[medium]
     for row in home.db.rows(
-        """select sale, count(*) as takes, count(*) filter (where usable) as usable from records.takes_in_use
+        """select sale, count(*) as takes, count(*) filter (where usable) as usable,
+               count(walk_id) filter (where not usable and retake is null) as filmed_well
+           from records.takes_in_use left join records.walk_verdicts on walk_id = take_id
            where medium = %s and sale = coalesce(%s, sale) group by sale order by sale""",
         [medium, sale],
     ):
         why = "" if row.usable == row.takes else f" `velox {noun}s` gives the reasons."
         say(f"{row.sale}: {row.usable:,} of {row.takes:,} {noun}s can be used.{why}")
+        if row.filmed_well:
+            say(f"  Filmed well, and in need only of a pose model that knows such film: {row.filmed_well:,}.")
 
 
 def _report_copies(home: "Home", medium: str, sale: str) -> None:
@@ -122,7 +143,10 @@ def import_media(
     manifest: Path | None,
     fps: float | None,
 ) -> None:
-    """Bring in walks, photos and heart scans, named for their hips or listed in a manifest."""
+    """Bring in walks, photos and heart scans, named for their hips or listed in a manifest.
+
+    PATHS are files, folders or zips. A file that names no lot, or two, waits in `velox queue`.
+    """
     day = taken.date() if taken else None
     ctx.exit(take_media(open_home(), paths, sale.strip(), kind=kind, taken=day, fps=fps, manifest=manifest))
 

@@ -37,7 +37,7 @@ _SUFFIXES: dict[Form, tuple[str, ...]] = {
 _GLANCE_PX = 192
 _ARCHIVE_SUFFIXES = (".zip", ".7z", ".rar", ".tar", ".gz", ".tgz", ".xz")
 # What operating systems, phones, scanners and DeepLabCut leave beside media.
-_BY_PRODUCT = re.compile(
+BY_PRODUCT = re.compile(
     r"^\.|^(thumbs\.db|desktop\.ini|__macosx|dicomdir|plot-poses|labeled-data)$|\.(aae|xmp|thm)$"
     r"|shuffle\d.*(\.pickle|_labeled\.mp4)$",
     re.I,
@@ -73,7 +73,7 @@ def find_files(paths: Sequence[Path]) -> Iterator[FoundFile]:
         top = given.resolve().name
         for path in sorted(given.rglob("*")):
             parts = path.relative_to(given).parts
-            if path.is_file() and not any(map(_BY_PRODUCT.search, parts)):
+            if path.is_file() and not any(map(BY_PRODUCT.search, parts)):
                 yield FoundFile(path, (top, *parts[:-1]))
 
 

@@ -11,7 +11,7 @@ VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mts", ".m2t
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".heic", ".heif", ".hif", ".webp")
 DICOM_SUFFIXES = (".dcm", ".dicom")
 
-_CURE = 'Name the file or its folder like "Hip 12", or list it in a --manifest.'
+_CURE = 'Give it one with `velox assign`, name it or its folder like "Hip 12", or list it in a --manifest.'
 _HIP = r"(\d{1,5}(?:[a-z](?![a-z]))?)(?!\d)"
 _LABELLED = re.compile(rf"(?<![a-z])(?:hip|lot)[\W_]*(?:no[\W_]*)?{_HIP}(?: *(?:-|&|\+|,|and|to) *(\d+))?")
 _TAKE_WORDS = re.compile(r"\(\d+\)|(?<![a-z])(?:take[\W_]*\d+|(?:walk|photo|scan)\d(?!\d))")
@@ -42,7 +42,7 @@ def take_name(path: PurePath) -> str:
     return folded(_DEEPLABCUT_TAIL.sub("", path.stem))
 
 
-def _labelled_hips(name: str) -> set[str]:
+def labelled_hips(name: str) -> set[str]:
     hips = set()
     for hip, following in _LABELLED.findall(name):
         hips.add(normalise_hip(hip))
@@ -62,8 +62,8 @@ def find_hip(path: PurePath, folders: Sequence[str]) -> str:
     """The one hip that a file is named for. `folders` lead to it from the one that the user named."""
     take, folders = take_name(path), [folder.casefold() for folder in folders]
     # A folder named for a range of hips says nothing of any one file in it.
-    labelled = [hips for hips in map(_labelled_hips, folders) if len(hips) == 1]
-    hips = _labelled_hips(take).union(*labelled)
+    labelled = [hips for hips in map(labelled_hips, folders) if len(hips) == 1]
+    hips = labelled_hips(take).union(*labelled)
     if not hips:
         # A whole sale is often kept in a folder named for its year.
         numbered = folders[1:] if folders and _YEAR.match(folders[0]) else folders

@@ -86,7 +86,7 @@ class Card:
     """The price, and the two ends of its range."""
     value: float | None
     """Its chance, as a multiple of that of lots at about its price."""
-    good_value: bool
+    looks_cheap: bool
     family: Family | None
     influences: Sequence[Influence]
     gait: Sequence[tuple[float | None, float | None]]
@@ -136,6 +136,7 @@ class SaleReport:
     measures: Sequence[Measure]
     cards: Sequence[Card]
     past: Sequence[PastHorse]
+    withdrawn: Sequence[str]
     marked: Sequence[str]
     """The hips that are on the buyer's list from the start."""
 

@@ -85,7 +85,7 @@ def _columns(report: SaleReport) -> Iterator[_Column]:
         _Column("currency", lambda card: report.currency if card.price or card.expected else None),
         _Column("status", lambda card: card.status),
         _Column("value", lambda card: card.value, _TIMES),
-        _Column("good_value", lambda card: "yes" * card.good_value),
+        _Column("looks_cheap", lambda card: "yes" * card.looks_cheap),
         _Column("my_list", lambda card: "yes" * (card.hip in marked)),
         _Column("retake", lambda card: " ".join(card.retake)),
         _Column("horse", lambda card: card.horse, width=20),

@@ -13,6 +13,7 @@ from velox_assets.errors import VeloxError
 from velox_assets.progress import progress
 from velox_assets.storage.database import Database
 from velox_assets.storage.home import Home
+from velox_assets.storage.media_queue import WANTS_A_HIP
 from velox_assets.storage.store import content_hash, original_key
 
 Status = Literal["waiting", "landed", "accepted", "published", "set_aside"]
@@ -73,10 +74,13 @@ def queue_files(home: Home, kind: str, offers: Sequence[Offer]) -> list[int]:
 
 
 def discard_set_aside(home: Home, file_ids: Sequence[int]) -> None:
-    """Drop the copies of those files that were set aside. The user still has them, and may import them again."""
+    """Drop the copies of those files that were set aside. The user still has them, and may import them again.
+
+    Media that lack only a hip are kept, since the camera's card may be wiped before anyone says whose they are.
+    """
     unused = home.db.rows(
-        """select sha256 from landing.files group by sha256
-           having bool_and(status = 'set_aside') and bool_or(file_id = any(%s))""",
+        f"""select sha256 from landing.files group by sha256
+           having bool_and(status = 'set_aside' and ({WANTS_A_HIP}) is not true) and bool_or(file_id = any(%s))""",
         [list(file_ids)],
     )
     for row in unused:

@@ -7,6 +7,8 @@ from velox_assets.storage.home import Home
 from velox_assets.storage.sale_day import lots_then, retakes_of, takes_by_hip
 from velox_assets.storage.store import original_key
 
+_HIPS_SHOWN = 20
+
 # A file that is whole, and was set aside only for want of one hip that is in the catalogue.
 WANTS_A_HIP = """kind = 'media' and status = 'set_aside' and (
     options ->> 'problem' in (select reason from landing.rejects where rejects.file_id = files.file_id)
@@ -49,16 +51,20 @@ def filed_files(home: Home, sale: str) -> list[Any]:
 def loose_ends(home: Home, sale: str) -> list[str]:
     """What whoever films should see to before the horses leave."""
     takes, named = takes_by_hip(home.db, sale), shlex.quote(sale)
-    lots = [lot for lot in lots_then(home.db, sale, None).values() if lot.status != "out"]
+    withdrawn = [lot.hip for lot in lots_then(home.db, sale, None).values() if lot.status == "out" and lot.hip in takes]
     counts = {
         ("Files that wait for a hip", "queue"): len(waiting_files(home, sale)),
-        ("Lots that need a retake", "retakes"): sum(bool(retakes_of(takes.get(lot.hip, []))) for lot in lots),
+        ("Lots that need a retake", "retakes"): sum(bool(retakes_of(takes[hip])) for hip in takes.keys() - withdrawn),
     }
-    return [
-        f"{what}: {count:,}. `velox {command} {named}` lists them."
-        for (what, command), count in counts.items()
-        if count
+    lines = [
+        f"{what}: {count:,}. `velox {verb} {named}` lists them." for (what, verb), count in counts.items() if count
     ]
+    if withdrawn:
+        hips = ", ".join(withdrawn[:_HIPS_SHOWN]) + ", ..." * (len(withdrawn) > _HIPS_SHOWN)
+        lines.append(
+            f"These lots have media, but are withdrawn, and so left out of the shortlist and retakes: hip {hips}."
+        )
+    return lines
 
 
 def forget_waiting(home: Home, sale: str, sha256s: list[str]) -> None:

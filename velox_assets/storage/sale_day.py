@@ -112,15 +112,18 @@ def past_horses(db: Database, scoring: Any, born_by: int | None) -> list[Any]:
 def outcomes(db: Database, sale: str, scoring: Any) -> list[Any]:
     """Each lot of a scoring, best first, with its price and what it has become."""
     return db.rows(
-        rf"""select scores.hip, scores.sire, scores.dam, probability, lots.price, ratings.horse, starts, rating,
+        rf"""with ranked as (
+                select *, row_number() over (order by probability desc, substring(hip from '\d+')::numeric, hip) as rank
+                from models.scores where scoring_id = %(scoring)s and probability is not null
+            )
+            select rank, ranked.hip, ranked.sire, ranked.dam, probability, lots.price, ratings.horse, starts, rating,
                 made_starts, coalesce(elite, false) as elite, {KNOWN_OUTCOME} as known,
                 outcomes.horse_id in (select horse_id from published.populations where held_out) as held_out
-            from models.scores
-            left join records.lots on (lots.sale, lots.hip) = (%(sale)s, scores.hip)
-            left join published.lot_outcomes as outcomes on (outcomes.sale, outcomes.hip) = (%(sale)s, scores.hip)
+            from ranked
+            left join records.lots on (lots.sale, lots.hip) = (%(sale)s, ranked.hip)
+            left join published.lot_outcomes as outcomes on (outcomes.sale, outcomes.hip) = (%(sale)s, ranked.hip)
             left join published.ratings using (horse_id)
-            where scoring_id = %(scoring)s and probability is not null and status is distinct from 'out'
-            order by probability desc, substring(scores.hip from '\d+')::numeric, scores.hip""",
+            where status is distinct from 'out' order by rank""",
         {"sale": sale, "scoring": scoring.scoring_id},
     )
 

@@ -109,7 +109,8 @@ def price_note(estimate: Any) -> str:
     if estimate is None:
         return (
             f"There are no expected prices: they need {FEWEST_PRICES} prices from an earlier sale in the same "
-            "currency. Import that sale's results with `velox import catalogue`, and run `velox update`."
+            "currency. Import its results with `velox import catalogue`, with --currency where a file does not say, "
+            "and run `velox update`."
         )
     note = f"Expected prices come from {estimate.prices:,} lots sold at {', '.join(estimate.sources)}."
     if estimate.familiar:

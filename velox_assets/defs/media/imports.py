@@ -23,7 +23,7 @@ def landed_media(home: HomeResource) -> dg.MaterializeResult:
             medium, fps = file.options.get("medium", "walk"), file.options.get("fps")
             facts = inspect_media(home.store.local_path(file.key), file.path, medium, fps)
         except UnreadableMedia as error:
-            refused[file.file_id] = str(error)
+            refused[file.file_id] = file.options.get("refused") or str(error)
             continue
         if problem := file.options.get("problem"):
             refused[file.file_id] = problem

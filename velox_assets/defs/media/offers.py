@@ -13,6 +13,7 @@ from velox_assets.progress import say
 from velox_assets.readers.manifest import Entry, Manifest, read_manifest
 from velox_assets.readers.media import FoundFile, find_files, guess_medium
 from velox_assets.readers.media_names import UnknownHip, find_hip, take_name
+from velox_assets.readers.media_zips import unpacked
 from velox_assets.storage.home import Home
 from velox_assets.storage.intake import Offer
 from velox_assets.storage.media_records import held_media, stated_before
@@ -61,30 +62,34 @@ def media_offers(
     home: Home,
     paths: Sequence[Path],
     sale: str,
+    scratch: Path,
     *,
     kind: str | None,
     taken: dt.date | None,
     fps: float | None,
     manifest: Path | None,
 ) -> list[Offer]:
-    """Without a `kind`, each file is taken for what it is."""
+    """Without a `kind`, each file is taken for what it is. Zips are unpacked in `scratch`."""
     listed = read_manifest(manifest) if manifest else None
     stated, held = stated_before(home, sale), held_media(home, sale)
     offers = []
-    for file in find_files(paths):
-        if manifest and file.path.samefile(manifest):
+    for arrival in (arrival for found in find_files(paths) for arrival in unpacked(found, scratch)):
+        file, content = arrival.file, arrival.content
+        if manifest and content.samefile(manifest):
             continue
         name = os.fsencode(file.path).decode(errors="replace")
         take = take_name(Path(name))
-        entry = _with_earlier_word(_identify(file, listed), file.path, stated.get(take, []))
+        entry = _with_earlier_word(_identify(file, listed), content, stated.get(take, []))
         options: dict[str, Any] = {"sale": sale, "hip": entry.hip, "take": take, "problem": entry.problem}
-        medium = kind or _medium(file.path, held.get(take, []))
+        medium = kind or _medium(content, held.get(take, []))
         # In a mixed folder, --fps speaks of the walks. Given to a scan, it would falsify the heart rate.
         rate = (fps if medium == (kind or "walk") else None) or entry.fps
         options |= {"taken": taken or entry.taken, "fps": None if medium == "photo" else rate}
         if medium != "walk":
             options["medium"] = medium
-        offers.append(Offer(file.path, {**options, "listed": True} if entry.listed else options, name))
+        if arrival.refused:
+            options["refused"] = arrival.refused
+        offers.append(Offer(content, {**options, "listed": True} if entry.listed else options, name))
     if not offers:
         raise VeloxError(
             f"There are no files in {', '.join(map(str, paths))}. Give the folder of walks, photos or scans."

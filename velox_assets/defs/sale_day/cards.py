@@ -81,7 +81,7 @@ def gather_report(home: Home, sale: str, as_of: dt.date | None, marked: Sequence
                 price=paid[place],
                 expected=guess and (_roughly(guess.expected), _roughly(guess.low), _roughly(guess.high)),
                 value=_known(values[place]),
-                good_value=bool(cheap[place]),
+                looks_cheap=bool(cheap[place]),
                 family=_family(families.get(row.hip)),
                 influences=influences[place],
                 gait=gaits[place],
@@ -109,6 +109,7 @@ def gather_report(home: Home, sale: str, as_of: dt.date | None, marked: Sequence
         measures,
         cards,
         past,
+        [lot.hip for lot in then.values() if lot.status == "out"],
         marked,
     )
 

@@ -55,16 +55,17 @@ def _record(metrics: dict[str, float]) -> list[str]:
 def next_steps(home: Home, sale: str, cards: Sequence[Card], *, scored: bool, priced: bool) -> list[str]:
     """The most useful first."""
     db, named, steps = home.db, shlex.quote(sale), loose_ends(home, sale)
-    takes = [take for card in cards for take in card.takes]
-    if not takes:
+    if not any(card.takes for card in cards):
         steps.append(f"Bring in the walks and photos: `velox import media FOLDER --sale {named}`.")
-    unmeasured = any(take.medium == "walk" for take in takes) and not all(
-        card.gait for card in cards if any(take.medium == "walk" for take in card.takes)
+    unmeasured = sum(
+        not card.gait and any(take.medium == "walk" and take.verdict != "retake" for take in card.takes)
+        for card in cards
     )
-    if unmeasured and pose_model_in_use(home) is None:
+    if unmeasured:
+        cure = "Run `velox update`, or make a better pose model" if pose_model_in_use(home) else "Make a pose model"
         steps.append(
-            "To measure the walks, make a pose model, once: mark a few frames with "
-            "`velox pose label FOLDER --out labels`, then run `velox pose train labels`."
+            f"Lots whose walks are not measured: {unmeasured:,}. {cure}: "
+            "mark a few frames with `velox pose label FOLDER --out labels`, then run `velox pose train labels`."
         )
     if not db.value("select exists (select from records.races)"):
         steps.append(

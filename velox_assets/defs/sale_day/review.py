@@ -67,7 +67,6 @@ def review_sale(home: Home, sale: str, as_of: dt.date | None, top: int | None) -
     ]
     if not on_the_day:
         notes.append("Velox had not scored the sale when it was held, so these are its first scores since.")
-    ranks = {lot.hip: rank for rank, lot in enumerate(lots, start=1)}
     if learned_from(db, version_of(db, scoring.predictor, scoring.version), sale):
         lots = [lot for lot in lots if lot.held_out]
         notes.append(f"That version learned from this sale, so only its {len(lots):,} held-out lots are reviewed.")
@@ -85,8 +84,7 @@ def review_sale(home: Home, sale: str, as_of: dt.date | None, top: int | None) -
     hips = {name: {lot.hip for lot in own} for name, own in picked.items()}
     rows = [
         ReviewedLot(
-            ranks[lot.hip],
-            *(lot.hip, lot.sire, lot.dam, lot.probability, lot.price),
+            *(lot.rank, lot.hip, lot.sire, lot.dam, lot.probability, lot.price),
             price_ranks.get(lot.hip),
             " ".join(name for name in hips if lot.hip in hips[name]) or None,
             *(lot.horse, lot.starts, lot.rating),
