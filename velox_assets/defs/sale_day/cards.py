@@ -53,7 +53,8 @@ def gather_report(home: Home, sale: str, as_of: dt.date | None, marked: Sequence
     guessed = [expected[row.hip].expected if row.hip in expected else None for row in rows]
     prices = np.array([price or guess for price, guess in zip(paid, guessed, strict=True)], float)
     values = value_for_price(np.array([row.probability for row in rows], float), prices)
-    cheap = looks_cheap(values, prices, np.array([bool(row.low and row.low > scoring.base_rate) for row in rows], bool))
+    promising = np.array([row.low for row in rows], float) > (scoring.base_rate if scoring else 1)
+    cheap = looks_cheap(values, prices, promising)
     measures, gaits = _gaits(home, [takes.get(row.hip, []) for row in rows])
     born_by = as_of.year - home.settings.labels.settled_age - 1 if as_of else None
     past, alike = _alike(details, sale_day.past_horses(db, scoring, born_by) if scoring else [])

@@ -50,6 +50,9 @@ def score_sale(home: Home, sale: str, bundles: Mapping[str, Bundle], lead: str) 
         chances = calibration.chances(assessed[lead].scores)
         figures = np.column_stack([chances.probability, chances.low, chances.high])
 
+    def figure(row: int, column: int) -> float | None:
+        return None if math.isnan(figures[row, column]) else float(figures[row, column])
+
     def has(row: int, medium: str) -> bool:
         return not np.isnan(readings[medium].scores[row]) if medium in readings else medium in lots[row].usable
 
@@ -61,7 +64,9 @@ def score_sale(home: Home, sale: str, bundles: Mapping[str, Bundle], lead: str) 
             lot.sire,
             lot.dam,
             lot.sex,
-            *(None if math.isnan(value) else value for value in figures[row].tolist()),
+            probability=figure(row, 0),
+            low=figure(row, 1),
+            high=figure(row, 2),
             walk_ids=" ".join(lot.takes.get("walk", [])),
             distance_category=None if np.isnan(categories[row]) else DISTANCE_CATEGORIES[int(categories[row])],
             missing=" ".join(medium for medium in MEDIA if not has(row, medium)),
