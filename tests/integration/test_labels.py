@@ -42,7 +42,7 @@ def test_the_graph_runs_from_files_to_scores_and_every_asset_is_described(rated)
 
 def test_dbts_unit_tests_pass(rated):
     done = run_dbt(prepare_project(rated.home), "test", "--select", "test_type:unit", "--target-path", "unit")
-    assert "PASS=7 WARN=0 ERROR=0" in done.stdout, done.stdout
+    assert "PASS=9 WARN=0 ERROR=0" in done.stdout, done.stdout
 
 
 def test_the_table_is_the_elite_and_as_many_of_the_worst_less_the_holdout(rated):

@@ -1,5 +1,15 @@
 with careers as (
-    select lots.*, labels.home_country, labels.starts, labels.first_start, labels.label, labels.unlabelled_reason
+    select
+        lots.*,
+        labels.home_country,
+        labels.starts,
+        -- A provider gives no first start, so a horse may have had one once the two-year-old sales were over.
+        coalesce(labels.first_start, case
+            when labels.southern then make_date(lots.birth_year + 3, 1, 1)
+            when labels.starts > 0 then make_date(lots.birth_year + 2, 7, 1)
+        end) as first_start,
+        labels.label,
+        labels.unlabelled_reason
     from {{ ref('stg_lots') }} as lots
     left join {{ ref('labels') }} as labels using (horse_id)
 ),
@@ -15,7 +25,10 @@ judged as (
     select
         careers.*,
         at_sale.country is not null and not careers.doubtful as settled,
-        careers.horse_id is null or (at_home.country is not null and careers.unlabelled_reason is null) as in_view
+        careers.horse_id is null or (at_home.country is not null and careers.unlabelled_reason is null) as in_view,
+        -- Most yearlings race, so a sale of which few seem to has raced where the results do not reach.
+        avg((careers.horse_id is not null or careers.doubtful)::integer)
+            over (partition by sale, careers.birth_year) >= 0.5 as followed
     from careers
     join markets using (sale)
     left join {{ ref('int_settled_crops') }} as at_sale
@@ -36,7 +49,7 @@ select
     first_start,
     settled,
     case
-        when not settled then null
+        when not (settled and followed) then null
         when starts >= {{ var('min_starts') }} then true
         when in_view then false
     end as made_starts,

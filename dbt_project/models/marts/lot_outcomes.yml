@@ -34,6 +34,9 @@ unit_tests:
           old,exported,2015,d,d,false
           old,doubtful,2015,e,,true
           new,young,2020,f,f,false
+          foreign,imported,2015,g,g,false
+          foreign,stayed,2015,h,,false
+          foreign,stayed_too,2015,i,,false
       - input: ref('labels')
         format: csv
         rows: |
@@ -42,6 +45,7 @@ unit_tests:
           b,GB,1,
           d,JPN,1,
           f,GB,1,
+          g,GB,9,non_elite
       - input: ref('int_settled_crops')
         rows: [{country: GB, birth_year: 2015}]
     expect:
@@ -54,3 +58,35 @@ unit_tests:
         exported,,
         doubtful,,
         young,,
+        imported,,false
+        stayed,,
+        stayed_too,,
+
+  - name: a_providers_horse_starts_after_the_two_year_old_sales
+    model: lot_outcomes
+    given:
+      - input: ref('stg_lots')
+        format: csv
+        rows: |
+          sale,hip,birth_year,horse_id
+          old,dated,2015,a
+          old,north,2015,b
+          old,south,2015,c
+          old,unraced,2015,
+      - input: ref('labels')
+        format: csv
+        rows: |
+          horse_id,starts,southern,first_start
+          a,5,false,2018-03-01
+          b,5,false,
+          c,5,true,
+      - input: ref('int_settled_crops')
+        rows: []
+    expect:
+      format: csv
+      rows: |
+        hip,first_start
+        dated,2018-03-01
+        north,2017-07-01
+        south,2018-01-01
+        unraced,
