@@ -6,14 +6,17 @@ import numpy as np
 
 from velox_assets.storage.home import Home
 from velox_assets.storage.media import load_walk_features
+from velox_assets.storage.ratings_provider import SOUTHERN_CURRENCIES
 from velox_assets.storage.takes import PICTURE, load_take_features
 from velox_ml.models.takes import Takes
 from velox_ml.pedigree.features import VIEWS
 
 # A model of simulated horses must make no use of a real one, however alike they look.
 _AGES = """
-select take_id, taken - coalesce(foaled, make_date(birth_year, 4, 1))
-from records.takes_in_use join records.lots using (sale, hip)
+select take_id, taken - coalesce(
+    foaled, make_date(birth_year, case when coalesce(lots.currency, sales.currency) in %s then 10 else 4 end, 1)
+)
+from records.takes_in_use join records.lots using (sale, hip) join records.sales using (sale)
 where medium = %s and take_id = any(%s) and (not %s or sha256 in (select sha256 from records.simulated_media))
 """
 
@@ -30,7 +33,7 @@ def load_takes(home: Home, medium: str, pose_model: str | None, take_ids: Sequen
         found, ages = table["take_id"].tolist(), dict.fromkeys(owners, 0)
         views = {view: table[list(names)].to_numpy(np.float32) for view, names in VIEWS.items()}
     else:
-        ages = dict(home.db.rows(_AGES, [medium, list(owners), home.settings.demo]))
+        ages = dict(home.db.rows(_AGES, [SOUTHERN_CURRENCIES, medium, list(owners), home.settings.demo]))
         wanted = [take_id for take_id in owners if take_id in ages]
         if medium == "walk":
             walks = load_walk_features(home, pose_model, wanted)

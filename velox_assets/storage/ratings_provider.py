@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 KIND = "ratings"
 
-_SOUTHERN_CURRENCIES = ("AUD", "NZD", "ZAR", "ARS", "BRL", "CLP", "PEN", "UYU")
+SOUTHERN_CURRENCIES = ("AUD", "NZD", "ZAR", "ARS", "BRL", "CLP", "PEN", "UYU")
 _ANSWERED = ("name", "raw_rating", "starts", "last_start", "avg_distance_m", "country")
 _ASKED = ("sire", "dam", "birth_year", "sex")
 
@@ -40,7 +40,7 @@ def catalogued_foals(db: Database) -> list[Foal]:
     for lot in db.rows("select l.*, s.currency as paid_in from records.lots l join records.sales s using (sale)"):
         key = foal_key(lot.sire, lot.dam, lot.birth_year)
         if key and (key not in foals or lot.foaled):
-            southern = (lot.currency or lot.paid_in) in _SOUTHERN_CURRENCIES
+            southern = (lot.currency or lot.paid_in) in SOUTHERN_CURRENCIES
             facts = (lot.horse, lot.sire, lot.dam, lot.birth_year, lot.sex, lot.foaled, southern)
             foals[key] = Foal(key, *facts, *history.get(key, ()))
     return [foals[key] for key in sorted(foals)]

@@ -16,6 +16,8 @@ from velox_ml.ratings.rules import RatingRules
 # So many ordinary starts are added to a horse's, and so many ordinary runners to a parent's.
 _PRIOR_STARTS, _PRIOR_RUNNERS, _PRIOR_FOR_SHARE = 2, 12, 40
 _USUAL_ELITE_SHARE = 0.05
+OLDEST = 2
+"""Past this age, a horse is judged on what it has done, and is in a sale because of that."""
 
 # A row for each horse and month in which it ran, with its record by the end of that month.
 _CAREERS = f"""
@@ -98,8 +100,7 @@ _FIGURES = f"""
         select *, date_trunc('month', sale_date)::date as sale_month from wanted left join mares using (take_id)
     )
     select take_id, sale, hip, horse_id,
-        -- Past two, a horse is judged on what it has done, and is in a sale because of that.
-        year(sale_date) - birth_year <= 2 as young,
+        year(sale_date) - birth_year <= {OLDEST} as young,
         coalesce(sire.runners, dam.runners, own.runners) is not null as known,
         {_PARENT.format("sire")}, {_PARENT.format("dam")},
         own.runners is not null as dam_raced,
