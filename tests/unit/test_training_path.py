@@ -157,3 +157,18 @@ def test_a_horse_trains_once_on_a_take_with_video_if_it_has_one():
     views = {"scene": np.array([[np.nan], [5.0], [1.0], [np.nan], [2.0]]), "tracks": np.arange(5.0)[:, None]}
     chosen = takes_of(views, horse=[0, 0, 0, 1, 3], horses=4).one_each(np.arange(5) < 4)
     assert (chosen.horse.tolist(), chosen.views["tracks"][:, 0].tolist()) == ([0, 1], [1, 3])
+
+
+@pytest.mark.parametrize("horses", [0, 3])
+def test_a_sale_with_no_lots_or_no_takes_gets_no_chances(fitted, horses):
+    _, views, trained = fitted
+    nothing = dataclasses.replace(takes_of(views).of(np.arange(0)), horses=horses)
+    given = trained.bundle.answers(trained.bundle.assess({"walk": nothing}).scores)
+    assert np.isnan(given).tolist() == [True] * horses
+
+
+@pytest.mark.parametrize("earlier", [0, 1, 2, 5])
+def test_an_archive_of_one_sale_day_and_next_to_no_earlier_crop_trains(earlier):
+    horses, views, _ = archive(700, 0.8, seed=13, sale_day=np.zeros(700))
+    later = ~np.isin(np.arange(700), np.flatnonzero(horses.weight)[:earlier])
+    assert judge(dataclasses.replace(horses, later=later), views)[1].passed

@@ -14,11 +14,23 @@ from velox_ml.models.packing import unpack
 PROBE_FILE = "bundle/probe.safetensors"
 
 
+class DamagedBundle(VeloxError):
+    """Its file is missing or cannot be read."""
+
+
 def load_bundle(home: Home, version: Any) -> Bundle:
+    from safetensors import SafetensorError
+
+    title = f"{version.predictor} version {version.version}"
     try:
         return open_bundle(home.store.read(version.bundle_key))
     except NewerBundle as error:
-        raise VeloxError(f"{version.predictor} version {version.version}: {error}. Upgrade Velox.") from None
+        raise VeloxError(f"{title}: {error}. Upgrade Velox.") from None
+    except (OSError, SafetensorError):
+        raise DamagedBundle(
+            f"The file of {title} is missing or damaged: {home.store.local_path(version.bundle_key)}. "
+            "Put back a copy, or choose another version with `velox models promote`."
+        ) from None
 
 
 def reproduces(home: Home, version: Any) -> Verdict:
@@ -30,6 +42,6 @@ def reproduces(home: Home, version: Any) -> Verdict:
     try:
         probe = unpack(Probe, home.store.read(version.bundle_key.removesuffix(BUNDLE_FILE) + PROBE_FILE))
         same = probe.reproduced_by(load_bundle(home, version))
-    except (OSError, SafetensorError):
+    except (OSError, SafetensorError, DamagedBundle):
         return Verdict(False, "Its files in the registry are missing or damaged.")
     return Verdict(same, f"Loaded back from the registry, it {'gives' if same else 'does not give'} the same scores.")

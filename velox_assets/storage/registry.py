@@ -12,7 +12,7 @@ from typing import Any
 
 from velox_assets.storage.home import Home
 from velox_assets.storage.instance import sqlalchemy_url
-from velox_assets.storage.versions import champion_of
+from velox_assets.storage.versions import champion_of, latest_of
 
 CHAMPION = "champion"
 ARTIFACTS = "mlflow"
@@ -78,6 +78,8 @@ class Registry:
 
         client, name = self.client, provenance.predictor
         experiment = client.get_experiment_by_name(name)
+        if experiment and experiment.lifecycle_stage == "deleted":
+            client.restore_experiment(experiment.experiment_id)
         experiment_id = (
             experiment.experiment_id
             if experiment
@@ -105,9 +107,13 @@ class Registry:
         tags["horses"] = "simulated" if provenance.simulated else "real"
         plots = (path for path in artifacts if path.endswith(".png"))
         description += "".join(f"\n\n![{path}](get-artifact?path={path}&run_uuid={run.run_id})" for path in plots)
-        version = client.create_model_version(
-            name, f"{run.artifact_uri}/bundle", run.run_id, tags=tags, description=description
-        ).version
+        source, last = f"{run.artifact_uri}/bundle", latest_of(self._home.db, name)
+        while True:
+            version = client.create_model_version(name, source, run.run_id, tags, description=description).version
+            if last is None or int(version) > last.version:
+                break
+            # A model that was deleted in MLflow starts again at 1, and stored scores carry the old numbers.
+            client.delete_model_version(name, version)
         row = {**asdict(provenance), **headline, "version": version, "run_id": run.run_id}
         row["bundle_key"] = f"{folder}/{BUNDLE_FILE}"
         self._home.db.execute(f"insert into models.versions ({', '.join(row)}) values %s", [tuple(row.values())])
@@ -125,6 +131,11 @@ class Registry:
             "update models.versions set (verdict, passed) = (%s, %s) where (predictor, version) = (%s, %s)",
             [reason, promote, predictor, version],
         )
+
+    def holds(self, predictor: str, version: int) -> bool:
+        """False for a version that was deleted in MLflow."""
+        found = self.client.search_model_versions(f"name = '{predictor}' and version_number = {version}")
+        return bool(found)
 
     def crown(self, predictor: str, version: int, moved_by: str) -> None:
         """Move the alias, in MLflow and in the summary."""

@@ -42,7 +42,7 @@ def edge_cases(home: Home) -> list[Any]:
                 join models.scores using (scoring_id)
                 join published.lot_outcomes as lots using (sale, hip)
                 join published.ratings using (horse_id)
-                where label = 'non_elite' and probability is not null order by horse_id, sale_date
+                where label = 'non_elite' and probability is not null order by horse_id, sale_date, sale, hip
             ),
             bottom as (
                 select predictor, max(rating) as best from published.training_table where not elite group by predictor

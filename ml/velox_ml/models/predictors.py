@@ -56,3 +56,5 @@ PREDICTORS = (*CLASS_PARTS, OVERALL, DISTANCE)
 SHORTLIST_ORDER = (OVERALL, BIOMECHANICS, CONFORMATION, CARDIO, PEDIGREE)
 """The first of these that has a champion gives a shortlist its probabilities."""
 MEDIA = ("walk", "photo", "cardio")
+FEWEST_TO_JOIN = 30
+"""A part that no gate has judged needs this many horses of each class to be joined with others."""

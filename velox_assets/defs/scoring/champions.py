@@ -49,6 +49,8 @@ def _fault(home: Home, predictor: str, version: int) -> str | None:
     row = version_of(home.db, predictor, version)
     if row is None:
         return "Velox trained no such version. `velox models list` shows those that it did."
+    if not Registry(home).holds(predictor, version):
+        return "It was deleted in MLflow. `velox models promote` can choose another."
     if predictor in PREDICTORS and not (verdict := reproduces(home, row)).passed:
         return verdict.reason
     return None

@@ -15,7 +15,7 @@ from velox_assets.settings import load_settings
 from velox_assets.storage.bundles import load_bundle
 from velox_assets.storage.home import Home
 from velox_assets.storage.rescoring import biggest_movers, edge_cases
-from velox_assets.storage.scores import add_scoring, drifted_sales, last_scoring, scoring_due
+from velox_assets.storage.scores import add_scoring, drifted_sales, last_scoring, scoring_due, unready_sales
 from velox_assets.storage.versions import moved_aliases
 
 _MOVERS_SHOWN = 20
@@ -29,15 +29,19 @@ def scores(home: HomeResource) -> dg.MaterializeResult:
     if due is None:
         return dg.MaterializeResult(metadata={"sales scored": 0})
     bundles = {name: load_bundle(home, champion) for name, champion in due.champions.items()}
-    before = [last_scoring(home.db, sale) for sale in due.inputs]
-    for sale in progress(due.inputs, "Scoring sales", unit="sale"):
+    unready = unready_sales(home) & due.inputs.keys()
+    if unready:
+        say(f"  These sales keep their earlier scores until `velox update`: {', '.join(sorted(unready))}.")
+    sales = [sale for sale in due.inputs if sale not in unready]
+    before = [last_scoring(home.db, sale) for sale in sales]
+    for sale in progress(sales, "Scoring sales", unit="sale"):
         scored = score_sale(home, sale, bundles, due.lead.predictor)
         add_scoring(home.db, due, sale, scored.base_rate, scored.drift, scored.scores)
         if scored.drift:
             say(f"  The sale {sale} differs from training. {scored.drift}")
     lead = (due.lead.predictor, due.lead.version)
-    metadata: dict[str, Any] = {"sales scored": len(due.inputs), "model": "{} version {}".format(*lead)}
-    if not any(last and (last.predictor, last.version) == lead for last in before):
+    metadata: dict[str, Any] = {"sales scored": len(sales), "model": "{} version {}".format(*lead)}
+    if sales and not any(last and (last.predictor, last.version) == lead for last in before):
         metadata |= _report_change(home)
     return dg.MaterializeResult(metadata=metadata)
 

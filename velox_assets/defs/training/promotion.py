@@ -14,7 +14,7 @@ from velox_assets.storage.clusters import cluster_names
 from velox_assets.storage.home import Home
 from velox_assets.storage.inputs import load_pictures, load_takes
 from velox_assets.storage.registry import BUNDLE_FILE, Registry
-from velox_assets.storage.versions import can_be_fed, reign, version_of, working_champions
+from velox_assets.storage.versions import reign, version_of, working_champions
 from velox_ml.evaluation.gate import Verdict, all_of, beats_chance, follows_as_many, no_worse
 from velox_ml.evaluation.importance import importance
 from velox_ml.evaluation.skill import Trial
@@ -75,7 +75,7 @@ def _tests(home: Home, trainer: Trainer, challenger: Challenger, version: int) -
     if not rivals:
         return
     champion = next(iter(rivals.values()))
-    if BIOMECHANICS in bundle.parts and champion.pose_model not in (None, bundle.pose_model):
+    if BIOMECHANICS in bundle.parts.keys() & champion.parts and champion.pose_model not in (None, bundle.pose_model):
         yield follows_as_many(*(_videos_followed(home, each) for each in (bundle, champion)))
     held_out = horses.of(horses.judged & horses.held_out)
     ours = bundle.assess(trainer.takes_for(bundle, held_out.number)).scores
@@ -93,8 +93,9 @@ def _rivals(home: Home, challenger: Challenger) -> dict[str, Any]:
     if champion is None or champion.target != target:
         return {}
     past = [version_of(home.db, predictor, number) for number in reign(home.db, predictor)]
-    past = [row for row in past if row.version != champion.version and row.target == target and can_be_fed(row)]
-    best = max(past, key=lambda row: row.auc or 0, default=None)
+    past = [row for row in past if row.version != champion.version and row.target == target]
+    past.sort(key=lambda row: row.auc or 0, reverse=True)
+    best = next((row for row in past if reproduces(home, row).passed), None)
     return {"the champion": champion} | ({f"version {best.version}, the best before it": best} if best else {})
 
 

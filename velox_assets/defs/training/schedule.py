@@ -10,12 +10,10 @@ from velox_assets.storage.needs import predictor_counts
 from velox_assets.storage.publishing import is_current, published_date
 from velox_assets.storage.registry import Provenance
 from velox_assets.storage.versions import EXTRACTORS, latest_of, working_champions
-from velox_ml.models.predictors import BIOMECHANICS, CLASS_PARTS, DISTANCE, OVERALL, PEDIGREE
+from velox_ml.models.predictors import BIOMECHANICS, CLASS_PARTS, DISTANCE, FEWEST_TO_JOIN, OVERALL, PEDIGREE
 
 # With fewer there is nothing to deal into folds.
 _FEWEST_TO_TRAIN = 3
-# A part that no gate has judged needs this many of each class to be joined with others.
-_FEWEST_TO_JOIN = 30
 
 
 def parts_of(home: Home, predictor: str) -> list[str]:
@@ -25,15 +23,16 @@ def parts_of(home: Home, predictor: str) -> list[str]:
     if sizes.get(predictor, 0) < _FEWEST_TO_TRAIN:
         return []
     if predictor == DISTANCE:
-        return [name for name in CLASS_PARTS if name in counts and counts[name].with_distance >= 2 * _FEWEST_TO_JOIN]
+        return [name for name in CLASS_PARTS if name in counts and counts[name].with_distance >= 2 * FEWEST_TO_JOIN]
     if predictor != OVERALL:
         return [predictor]
-    champions = working_champions(home.db)
+    target = home.settings.labels.target
+    champions = [name for name, row in working_champions(home.db).items() if row.target == target]
     parts = [
         name
         for name in CLASS_PARTS
         if (name in champions and sizes.get(name, 0) >= _FEWEST_TO_TRAIN)
-        or (name == PEDIGREE and sizes.get(name, 0) >= _FEWEST_TO_JOIN)
+        or (name == PEDIGREE and sizes.get(name, 0) >= FEWEST_TO_JOIN)
     ]
     return parts if len(parts) > 1 else []
 
@@ -74,8 +73,10 @@ def training_waiting(home: Home, predictor: str) -> list[Work]:
     now = provenance_now(home, predictor)
     if now is None:
         return []
-    has_champion = predictor in working_champions(home.db)
-    due = is_due(now, latest_of(home.db, predictor), has_champion, home.settings.training.retry_growth)
+    champion, last = working_champions(home.db).get(predictor), latest_of(home.db, predictor)
+    # A champion of another target shows no skill at this one, and is no rival at the gate.
+    has_champion = champion is not None and champion.target == now.target
+    due = is_due(now, last, has_champion or bool(last and last.passed), home.settings.training.retry_growth)
     return [Work(now.month.isoformat(), inputs=fingerprint(now))] if due else []
 
 
