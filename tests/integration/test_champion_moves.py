@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from velox_assets.defs.scoring.champions import unready_sales
 from velox_assets.defs.training.schedule import training_waiting
 from velox_assets.demo.breeding import breed
 from velox_assets.demo.racing import race
 from velox_assets.storage.inputs import load_takes
 from velox_assets.storage.populations import load_population
 from velox_assets.storage.registry import Registry
-from velox_assets.storage.scores import unready_sales
 from velox_assets.storage.takes import TakeWork, index_takes, save_take
 from velox_assets.storage.versions import champion_of
 

@@ -10,7 +10,7 @@ from velox_ml.evaluation.review import LIFT_SHARES, Review
 
 def review_plots(record: Review, importance: Mapping[str, Mapping[str, float]], *, simulated: bool) -> dict[str, bytes]:
     """By file name. One that there were too few horses for is left out."""
-    figures = {}
+    figures: dict[str, Any] = {}
     if len(record.calibration):
         figures |= {"calibration.png": _calibration(record), "lift.png": _lift(record)}
     if record.confusion:

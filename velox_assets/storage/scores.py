@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 from psycopg2.extras import Json, execute_values
 
 from velox_assets.storage.database import Database
-from velox_assets.storage.home import Home
-from velox_assets.storage.media import due_extractions, pose_model_in_use
 from velox_assets.storage.publishing import is_current
 from velox_assets.storage.versions import working_champions
 from velox_ml.models.predictors import DISTANCE, SHORTLIST_ORDER
@@ -75,21 +73,6 @@ def scoring_due(db: Database, sale: str | None = None) -> ScoringDue | None:
     }
     stale = db.rows(_STALE_SALES, given)
     return ScoringDue(champions, lead, dict(stale)) if stale else None
-
-
-def unready_sales(home: Home) -> set[str]:
-    """Sales that a moved champion would score wrongly before the next update.
-
-    Their pedigree figures are those of lots since corrected, or its own pose model has yet to track their walks.
-    """
-    corrected = home.db.rows(
-        """select distinct sale from records.replaced_lots as was join records.lots using (sale, hip)
-           where replaced_at > (select max(published_at) from models.publications)
-               and (was.sire, was.dam, was.sex, was.birth_year, was.foaled)
-                   is distinct from (lots.sire, lots.dam, lots.sex, lots.birth_year, lots.foaled)"""
-    )
-    own = {row.pose_model for row in working_champions(home.db).values()} - {pose_model_in_use(home)}
-    return {row.sale for row in corrected} | {work.sale for work in due_extractions(home) if work.pose_model in own}
 
 
 def lots_to_score(db: Database, sale: str) -> list[Any]:

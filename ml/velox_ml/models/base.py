@@ -68,7 +68,8 @@ def cross_fit(
         fold = deal_folds(table.elite, rules.folds, seed=column)
         alone = {precision: table.out_of_fold(fold, precision, ())[0] for precision in _GLOBAL_PRECISIONS}
         precision = min(alone, key=lambda tried: table.loss(alone[tried]))
-        inner, step = alone[precision], ()
+        inner = alone[precision]
+        step: tuple[float, ...] = ()
         if steps:
             stepped = table.out_of_fold(fold, precision, steps)[1:]
             best = int(np.argmin([table.loss(tried) for tried in stepped]))

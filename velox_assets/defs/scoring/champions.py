@@ -8,8 +8,9 @@ from velox_assets.errors import VeloxError
 from velox_assets.progress import say
 from velox_assets.storage.bundles import reproduces
 from velox_assets.storage.home import Home
+from velox_assets.storage.media import due_extractions, pose_model_in_use
 from velox_assets.storage.registry import Registry
-from velox_assets.storage.versions import moved_aliases, version_of
+from velox_assets.storage.versions import moved_aliases, version_of, working_champions
 from velox_ml.models.predictors import PREDICTORS
 
 
@@ -54,3 +55,18 @@ def _fault(home: Home, predictor: str, version: int) -> str | None:
     if predictor in PREDICTORS and not (verdict := reproduces(home, row)).passed:
         return verdict.reason
     return None
+
+
+def unready_sales(home: Home) -> set[str]:
+    """Sales that a moved champion would score wrongly before the next update.
+
+    Their pedigree figures are those of lots since corrected, or its own pose model has yet to track their walks.
+    """
+    corrected = home.db.rows(
+        """select distinct sale from records.replaced_lots as was join records.lots using (sale, hip)
+           where replaced_at > (select max(published_at) from models.publications)
+               and (was.sire, was.dam, was.sex, was.birth_year, was.foaled)
+                   is distinct from (lots.sire, lots.dam, lots.sex, lots.birth_year, lots.foaled)"""
+    )
+    own = {row.pose_model for row in working_champions(home.db).values()} - {pose_model_in_use(home)}
+    return {row.sale for row in corrected} | {work.sale for work in due_extractions(home) if work.pose_model in own}

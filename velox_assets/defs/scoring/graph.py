@@ -7,7 +7,7 @@ from typing import Any
 import dagster as dg
 
 from velox_assets.defs.resources import HomeResource
-from velox_assets.defs.scoring.champions import champions
+from velox_assets.defs.scoring.champions import champions, unready_sales
 from velox_assets.defs.scoring.sale import score_sale
 from velox_assets.defs.stages import Stage, Work, fingerprint
 from velox_assets.progress import progress, say
@@ -15,7 +15,7 @@ from velox_assets.settings import load_settings
 from velox_assets.storage.bundles import load_bundle
 from velox_assets.storage.home import Home
 from velox_assets.storage.rescoring import biggest_movers, edge_cases
-from velox_assets.storage.scores import add_scoring, drifted_sales, last_scoring, scoring_due, unready_sales
+from velox_assets.storage.scores import add_scoring, drifted_sales, last_scoring, scoring_due
 from velox_assets.storage.versions import moved_aliases
 
 _MOVERS_SHOWN = 20
