@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import re
 import shutil
 import time
 from urllib.parse import urlsplit
@@ -103,6 +104,20 @@ def test_a_second_update_does_no_work(demo):
     runs = home_of(demo).db.value("select count(*) from dagster.runs")
     assert "Nothing to do" in demo.process("--demo", "update").stderr
     assert home_of(demo).db.value("select count(*) from dagster.runs") == runs
+
+
+def test_the_report_explains_its_best_lot(demo, tmp_path):
+    demo("--demo", "report", "demo", "--out", tmp_path, "--videos", 1)
+    sheet = pd.read_excel(tmp_path / "shortlist.xlsx")
+    assert list(sheet["hip"].astype(str)) == list(shortlist(demo)["hip"].astype(str))
+    assert sheet["expected_price"].notna().all()
+    page = (tmp_path / "index.html").read_text(encoding="utf-8")
+    figures = json.loads(re.search(r'id="figures"[^>]*>(.*?)</script>', page)[1])
+    best = next(card for card in figures["report"]["cards"] if "video" in figures["media"].get(card["hip"], {}))
+    assert figures["report"]["simulated"]
+    assert {"biomechanics", "pedigree"} <= {each["part"] for each in best["influences"]}
+    assert (best["alike_in"], len(best["alike"])) == ("biomechanics", 5)
+    assert (tmp_path / figures["media"][best["hip"]]["video"]).stat().st_size > 1000
 
 
 def test_a_version_has_its_plots_and_its_yardsticks(demo):
