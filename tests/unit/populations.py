@@ -73,4 +73,4 @@ def train(horses, views, *, start=None, rules=RULES, design=WALKS):
 
 
 def probabilities(bundle, views, **owners):
-    return bundle.answers(bundle.assess({"walk": takes_of(views, **owners)}).scores)
+    return bundle.answers(bundle.assess({"walk": takes_of(views, **owners)}))

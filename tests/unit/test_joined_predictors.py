@@ -50,8 +50,20 @@ def test_the_mean_chance_is_the_same_whichever_media_a_lot_has(overall, held):
     rng = np.random.default_rng(1)
     ability = rng.normal(size=20_000)
     takes = media(ability, {medium: np.full(len(ability), medium in held) for medium in SIGNALS}, rng)
-    given = overall.bundle.answers(overall.bundle.assess(takes).scores)
+    given = overall.bundle.answers(overall.bundle.assess(takes))
     assert np.nanmean(given) == pytest.approx(norm.sf(ELITE_ABOVE), abs=0.012)
+
+
+def test_where_only_the_best_lookers_are_filmed_the_rest_do_not_get_their_rate():
+    rng = np.random.default_rng(4)
+    ability = rng.normal(size=8000)
+    filmed, everyone = echo(ability, 0.6, rng) > 0.8, population(ability, rng)
+    takes = media(ability, {"walk": filmed, "photo": filmed, "pedigree": np.ones(8000, dtype=bool)}, rng)
+    fits = {medium: fit_part(design, everyone, takes[medium], RULES, None) for medium, design in DESIGNS.items()}
+    bundle = assemble(fits, everyone.of(filmed), RULES, extractor="test", pedigree=(fits["pedigree"], everyone)).bundle
+    given = bundle.answers(bundle.assess(takes))
+    assert np.nanmean(given[filmed]) == pytest.approx(everyone.elite[filmed].mean(), abs=0.02)
+    assert np.nanmean(given[~filmed]) < everyone.elite.mean() < everyone.elite[filmed].mean() / 2
 
 
 def test_a_lot_with_nothing_has_no_chance_given(overall):
@@ -74,5 +86,5 @@ def test_distance_is_learned_by_the_same_path():
     assert "stayers" in beats_chance(trained.record, RULES).reason
     assert trained.record.metrics["accuracy"] > trained.record.metrics["accuracy_commonest"] + 0.1
     new = np.repeat([-2.5, 2.5], 1000)
-    given = trained.bundle.answers(trained.bundle.assess(media(new, everything, rng)).scores)
+    given = trained.bundle.answers(trained.bundle.assess(media(new, everything, rng)))
     assert (np.nanmedian(given[:1000]), np.nanmedian(given[1000:])) == (0, 3)

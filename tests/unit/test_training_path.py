@@ -163,7 +163,7 @@ def test_a_horse_trains_once_on_a_take_with_video_if_it_has_one():
 def test_a_sale_with_no_lots_or_no_takes_gets_no_chances(fitted, horses):
     _, views, trained = fitted
     nothing = dataclasses.replace(takes_of(views).of(np.arange(0)), horses=horses)
-    given = trained.bundle.answers(trained.bundle.assess({"walk": nothing}).scores)
+    given = trained.bundle.answers(trained.bundle.assess({"walk": nothing}))
     assert np.isnan(given).tolist() == [True] * horses
 
 

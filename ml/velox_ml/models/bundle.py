@@ -1,13 +1,14 @@
 """Everything that turns a horse's takes into its chance, or its distance, promoted as one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
 from velox_ml.models.part import Part, Reading
+from velox_ml.models.predictors import PEDIGREE
 from velox_ml.models.takes import Takes
-from velox_ml.stacking.calibration import Calibration, Categories
+from velox_ml.stacking.calibration import Calibration, Categories, Chances
 from velox_ml.stacking.stack import Stack
 
 FORMAT = 2
@@ -32,6 +33,8 @@ class Bundle:
     extractor: str
     pose_model: str | None
     """With the extractors, what its takes' views must come from."""
+    unmeasured: Calibration | None = None
+    """Of the pedigree part, for a lot with nothing else. Lots are filmed for their looks, so others do worse."""
     format: int = FORMAT
 
     @property
@@ -50,12 +53,18 @@ class Bundle:
         pushes = self.joiner.pushes(scores, no_context(scores)) if self.joiner else scores
         return {name: pushes[:, column] for column, name in enumerate(self.parts)}
 
-    def answers(self, scores: np.ndarray) -> np.ndarray:
+    def chances(self, assessment: Assessment) -> Chances:
+        assert self.calibration is not None
+        chances = self.calibration.chances(assessment.scores)
+        if self.unmeasured is None:
+            return chances
+        media = {name: reading for name, reading in assessment.readings.items() if name != PEDIGREE}
+        bare, bred = np.isnan(_side_by_side(media)).all(axis=1), assessment.readings[PEDIGREE].scores
+        return Chances(*np.where(bare, astuple(self.unmeasured.chances(bred)), astuple(chances)))
+
+    def answers(self, assessment: Assessment) -> np.ndarray:
         """Probabilities, or distance categories."""
-        if self.calibration:
-            return self.calibration.chances(scores).probability
-        assert self.categories is not None
-        return self.categories.likeliest(scores)
+        return self.categories.likeliest(assessment.scores) if self.categories else self.chances(assessment).probability
 
 
 @dataclass(frozen=True)
@@ -68,8 +77,8 @@ class Probe:
 
     @classmethod
     def of(cls, bundle: Bundle, takes: Mapping[str, Takes]) -> "Probe":
-        scores = bundle.assess(takes).scores
-        return cls(dict(takes), scores, bundle.answers(scores))
+        assessment = bundle.assess(takes)
+        return cls(dict(takes), assessment.scores, bundle.answers(assessment))
 
     def reproduced_by(self, bundle: Bundle) -> bool:
         again = Probe.of(bundle, self.takes)

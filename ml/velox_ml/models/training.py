@@ -10,6 +10,7 @@ from velox_ml.evaluation.splits import unseen
 from velox_ml.models.bundle import Bundle, no_context
 from velox_ml.models.part import PartFit, influence_of
 from velox_ml.models.population import Population
+from velox_ml.models.predictors import PEDIGREE
 from velox_ml.models.rules import TrainingRules
 from velox_ml.stacking.calibration import calibrate, fit_categories
 from velox_ml.stacking.stack import cross_fit_stack
@@ -34,9 +35,12 @@ def assemble(
     pose_model: str | None = None,
     for_distance: bool = False,
     start: Bundle | None = None,
-    pedigree: PartFit | None = None,
+    pedigree: tuple[PartFit, Population] | None = None,
 ) -> Trained:
-    """All fits share the folds of `horses`, so a joined score is as unseen as its parts. `pedigree` is a yardstick."""
+    """All fits share the folds of `horses`, so a joined score is as unseen as its parts.
+
+    `pedigree` is that part with its own population, as a yardstick and for lots that have no media.
+    """
     splits = horses.splits(rules)
     by_part = {name: fit.laid_over(horses, fit.scores) for name, fit in fits.items()}
     joiner = None
@@ -51,7 +55,7 @@ def assemble(
         influence = influence_of(joiner, logits[:, -1], no_context(logits))
 
     reviewer = Reviewer(horses, scores, rules)
-    calibration = categories = None
+    calibration = categories = unmeasured = None
     if for_distance:
         categories = fit_categories(unseen(scores, splits), horses)
         reviewer.add_categories(categories)
@@ -60,7 +64,11 @@ def assemble(
         reviewer.add_calibration(calibration)
         reviewer.add_yardstick("price_alone", np.broadcast_to(horses.price[:, None], scores.shape))
     if pedigree:
-        reviewer.add_yardstick("pedigree_alone", pedigree.laid_over(horses, pedigree.scores))
+        bred, everyone = pedigree
+        reviewer.add_yardstick("pedigree_alone", bred.laid_over(horses, bred.scores))
+        if PEDIGREE in fits:
+            bred_scores = unseen(bred.laid_over(everyone, bred.scores), everyone.splits(rules))
+            unmeasured = calibrate(bred_scores, everyone, rules.seed)
     if joiner:
         reviewer.add_parts(by_part)
     else:
@@ -70,5 +78,5 @@ def assemble(
                 reviewer.add_global_head(name, only.laid_over(horses, base.global_logits))
 
     parts = {name: fit.part for name, fit in fits.items()}
-    bundle = Bundle(parts, joiner, calibration, categories, extractor, pose_model)
+    bundle = Bundle(parts, joiner, calibration, categories, extractor, pose_model, unmeasured)
     return Trained(bundle, reviewer.record("stayers" if for_distance else "elite horses"), scores, influence)

@@ -41,13 +41,13 @@ def score_sale(home: Home, sale: str, bundles: Mapping[str, Bundle], lead: str) 
         return {each: takes_of(each, pose_model if each == "walk" else None) for each in bundle.media}
 
     assessed = {name: bundle.assess(takes_for(bundle)) for name, bundle in bundles.items()}
-    answers = {name: bundles[name].answers(each.scores) for name, each in assessed.items()}
+    answers = {name: bundles[name].answers(each) for name, each in assessed.items()}
     categories = answers.pop(DISTANCE, np.full(len(lots), np.nan))
     leader, calibration = bundles[lead], bundles[lead].calibration
     readings = {leader.parts[name].medium: reading for name, reading in assessed[lead].readings.items()}
     figures = np.full((len(lots), 3), np.nan)
     if calibration:
-        chances = calibration.chances(assessed[lead].scores)
+        chances = leader.chances(assessed[lead])
         figures = np.column_stack([chances.probability, chances.low, chances.high])
 
     def figure(row: int, column: int) -> float | None:

@@ -56,7 +56,7 @@ class Trainer:
             fits = {part: self._class_fit(part) for part in parts}
             if name != PEDIGREE and parts_of(self._home, PEDIGREE):
                 with suppress(TooFewHorses):
-                    pedigree = self._class_fit(PEDIGREE)
+                    pedigree = self._class_fit(PEDIGREE), self._members_of(PEDIGREE).horses
         trained = assemble(
             fits,
             horses,
