@@ -4,17 +4,14 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import cv2
 import numpy as np
 
+from velox_ml.detection.networks import DETECTOR, DETECTOR_SIZE
 from velox_ml.video.colour import Image
-from velox_ml.video.runtime import Network
 
-_REPOSITORY = "facebook/detr-resnet-50"
-# A horse worth filming is a large part of the picture, so the picture can be small.
-_WIDTH_PX, _HEIGHT_PX = 384, 256
+_WIDTH_PX, _HEIGHT_PX = DETECTOR_SIZE
 # A border misleads the detector about what reaches the picture's edge, and some stretching does not.
 _MOST_WIDENED, _MOST_HEIGHTENED = 1.15, 1.5
 _LEAST_SCORE = 0.5
@@ -44,15 +41,6 @@ class Box:
         return self.width * self.height
 
 
-def _build() -> Any:
-    from velox_ml.detection.pretrained import Detector
-
-    return Detector(_REPOSITORY)
-
-
-_DETECTOR = Network(f"{_REPOSITORY}-1", _build)
-
-
 def _fitted(image: Image) -> tuple[Image, tuple[float, float], tuple[int, int]]:
     """The image in the middle of the network's input, its zoom across and down, and where its corner lies."""
     height, width = image.shape[:2]
@@ -73,7 +61,7 @@ def find_horses(images: Sequence[Image]) -> list[list[Box]]:
     if not images:
         return []
     inputs = [_fitted(image) for image in images]
-    scores, places = _DETECTOR([canvas for canvas, _, _ in inputs])
+    scores, places = DETECTOR([canvas for canvas, _, _ in inputs])
     found = []
     for image, (_, zoom, corner), score, place in zip(images, inputs, scores, places, strict=True):
         centres, halves = place[:, :2], place[:, 2:] / 2
@@ -93,5 +81,5 @@ def main_horse(boxes: Sequence[Box]) -> Box | None:
 def load_detector_ahead() -> None:
     """Start to load the network while the caller decodes. A failure shows when the network is used."""
     pool = ThreadPoolExecutor(1)
-    pool.submit(_DETECTOR, [np.zeros((_HEIGHT_PX, _WIDTH_PX, 3), np.uint8)])
+    pool.submit(DETECTOR, [np.zeros((_HEIGHT_PX, _WIDTH_PX, 3), np.uint8)])
     pool.shutdown(wait=False)

@@ -1,45 +1,31 @@
 """Which pixels of a box are the horse."""
 
-from typing import Any
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from velox_ml.detection.horses import Box
+from velox_ml.detection.networks import SEGMENTER, SEGMENTER_MARGIN, SEGMENTER_SIDE_PX
 from velox_ml.video.colour import Image
-from velox_ml.video.runtime import Network
 
 Mask = NDArray[np.bool_]
 
-_REPOSITORY = "facebook/sam-vit-base"
-_SIDE_PX = 224
-_MARGIN = 0.08
 # An outline is sure only to within this share of its height.
 _EDGE = 0.025
-
-
-def _build() -> Any:
-    from velox_ml.detection.pretrained import Segmenter
-
-    return Segmenter(_REPOSITORY, _SIDE_PX, _MARGIN)
-
-
-_SEGMENTER = Network(f"{_REPOSITORY}-{_SIDE_PX}-{_MARGIN}-2", _build)
 
 
 def outline_horse(image: Image, box: Box) -> Mask:
     """A mask of the image's size. Raises `WeightsUnavailable` on a first use offline."""
     height, width = image.shape[:2]
-    margin = np.array([box.width, box.height]) * _MARGIN / (1 - 2 * _MARGIN)
+    margin = np.array([box.width, box.height]) * SEGMENTER_MARGIN / (1 - 2 * SEGMENTER_MARGIN)
     first = np.floor(np.subtract((box.left, box.top), margin)).astype(int)
     last = np.ceil(np.add((box.right, box.bottom), margin)).astype(int)
     (left, top), (right, bottom) = np.maximum(first, 0), np.minimum(last, (width, height))
     (before, above), (after, below) = ((left, top) - first).tolist(), (last - (right, bottom)).tolist()
     window = cv2.copyMakeBorder(image[top:bottom, left:right], above, below, before, after, cv2.BORDER_REPLICATE)
     # Stretched to a square, every horse has the same box, which is then part of the compiled network.
-    square = cv2.resize(window, (_SIDE_PX, _SIDE_PX), interpolation=cv2.INTER_AREA)
-    [answers] = _SEGMENTER([np.asarray(square, np.uint8)])
+    square = cv2.resize(window, (SEGMENTER_SIDE_PX, SEGMENTER_SIDE_PX), interpolation=cv2.INTER_AREA)
+    [answers] = SEGMENTER([np.asarray(square, np.uint8)])
     # A point meant for the barrel may miss it, which spoils one answer but not their median.
     logits = cv2.resize(np.median(answers[0], axis=0), window.shape[1::-1], interpolation=cv2.INTER_CUBIC)
     mask = np.zeros((height, width), bool)

@@ -11,25 +11,21 @@ import torch
 import transformers
 from timm.layers import resample_abs_pos_embed_nhwc
 
-from velox_ml.video.backbone import hub_file
-
 _SAM_PATCH_PX = 16
 
 
-def _load(architecture: Any, repository: str) -> Any:
+def _load(architecture: Any, folder: Path) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    hub_file(repository, "config.json")
-    folder = Path(hub_file(repository, "model.safetensors")).parent
     return architecture.from_pretrained(folder, local_files_only=True, attn_implementation="eager")
 
 
 class Detector(torch.nn.Module):
     """For each of DETR's queries: the chance that it is a horse, and its centre and size as shares of the image."""
 
-    def __init__(self, repository: str) -> None:
+    def __init__(self, folder: Path) -> None:
         super().__init__()
-        self.detr = _load(transformers.DetrForObjectDetection, repository)
+        self.detr = _load(transformers.DetrForObjectDetection, folder)
         self.horse = self.detr.config.label2id["horse"]
 
     def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -43,9 +39,9 @@ class Segmenter(torch.nn.Module):
     SAM was trained on 1024 pixels a side. One large, whole object needs far fewer, at a twentieth of the cost.
     """
 
-    def __init__(self, repository: str, side_px: int, margin: float) -> None:
+    def __init__(self, folder: Path, side_px: int, margin: float) -> None:
         super().__init__()
-        sam = _load(transformers.SamModel, repository)
+        sam = _load(transformers.SamModel, folder)
         grid = side_px // _SAM_PATCH_PX
         self.encoder, self.decoder = sam.vision_encoder, sam.mask_decoder
         self.encoder.pos_embed = torch.nn.Parameter(resample_abs_pos_embed_nhwc(self.encoder.pos_embed, [grid, grid]))

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from velox_ml.video.apart import NetworkConvertedApart
 from velox_ml.video.colour import Image
 from velox_ml.video.features import GRID
-from velox_ml.video.runtime import Network
 
 EMBEDDING_BACKBONE = "mobilenetv3_small_100.lamb_in1k"
 INPUT_SIZE = (128, 96)
@@ -31,18 +31,22 @@ def hub_file(repository: str, file: str) -> str:
         return cached
     try:
         return huggingface_hub.hf_hub_download(repository, file)
-    except OSError as error:
+    except Exception as error:  # a download that breaks off raises the HTTP library's own kinds, and no OSError
         raise WeightsUnavailable(
             f"The weights of {repository} could not be downloaded from the Hugging Face hub. "
-            "Connect to the internet and run the command again; they are needed only once."
+            "Connect to the internet, run `velox prepare` once, and try again."
         ) from error
+
+
+def backbone_file(name: str) -> str:
+    return hub_file(f"timm/{name}", "model.safetensors")
 
 
 def pretrained_weights(name: str) -> dict[str, Any]:
     """A timm model's tensors."""
     from safetensors.torch import load_file
 
-    return load_file(hub_file(f"timm/{name}", "model.safetensors"))
+    return load_file(backbone_file(name))
 
 
 def embedding_module() -> Any:
@@ -54,7 +58,12 @@ def embedding_module() -> Any:
     return nn.Sequential(model.conv_stem, model.bn1, model.blocks[:_STAGES], nn.AdaptiveAvgPool2d(GRID))
 
 
-EMBEDDING_NETWORK = Network(f"{EMBEDDING_BACKBONE} {_STAGES} {GRID}", embedding_module)
+EMBEDDING_NETWORK = NetworkConvertedApart(
+    f"{EMBEDDING_BACKBONE} {_STAGES} {GRID}",
+    embedding_module,
+    f"{__name__}:EMBEDDING_NETWORK",
+    lambda: backbone_file(EMBEDDING_BACKBONE),
+)
 
 
 def embed_images(images: Sequence[Image]) -> NDArray[np.float32]:

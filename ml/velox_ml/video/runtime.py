@@ -76,7 +76,6 @@ def _convert(module: Any, shape: tuple[int, ...], file: Path) -> None:
     steps.input().tensor().set_element_type(openvino.Type.u8).set_layout(openvino.Layout("NHWC"))
     steps.input().model().set_layout(openvino.Layout("NCHW"))
     steps.input().preprocess().convert_element_type(openvino.Type.f32).mean(_IMAGENET_MEAN).scale(_IMAGENET_STD)
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=file.parent) as folder:
         draft = Path(folder, file.name)
         openvino.save_model(steps.build(), draft, compress_to_fp16=False)
@@ -86,6 +85,8 @@ def _convert(module: Any, shape: tuple[int, ...], file: Path) -> None:
 
 
 def _load(file: Path) -> Any:
+    from filelock import FileLock
+
     options = {
         "NUM_STREAMS": str(usable_cores()),
         "INFERENCE_NUM_THREADS": usable_cores(),
@@ -93,8 +94,13 @@ def _load(file: Path) -> Any:
         "ENABLE_HYPER_THREADING": True,
         # Some processors default to half precision, and features must not depend on the machine.
         "INFERENCE_PRECISION_HINT": "f32",
+        # Halves the time to compile. In this mode the cache holds no second copy of the weights.
+        "CACHE_DIR": str(file.parent / "compiled"),
+        "CACHE_MODE": "OPTIMIZE_SIZE",
     }
-    return _core().compile_model(file, "CPU", options)
+    # OpenVINO writes its cache in place, where another process could be reading it.
+    with FileLock(file.with_suffix(".lock")):
+        return _core().compile_model(file, "CPU", options)
 
 
 class Network:
@@ -115,6 +121,14 @@ class Network:
     def __call__(self, images: Sequence[NDArray[np.uint8]] | NDArray[np.uint8]) -> Outputs:
         """Each of the module's outputs for RGB images of one size, with a row per image."""
         return self._run_on_gpu(np.stack(list(images))) if best_device() == "cuda" else self._run_compiled(images)
+
+    def converted_file(self, shape: tuple[int, ...]) -> Path:
+        identity = (self._name, shape, importlib.metadata.version("openvino"))
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return self._folder / f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}.xml"
+
+    def convert(self, shape: tuple[int, ...]) -> None:
+        _convert(self._build(), shape, self.converted_file(shape))
 
     def _run_on_gpu(self, images: NDArray[np.uint8]) -> Outputs:
         import torch
@@ -148,11 +162,10 @@ class Network:
     def _compile(self, shape: tuple[int, ...]) -> Any:
         with _PREPARING:
             if shape not in self._compiled:
-                identity = (self._name, shape, importlib.metadata.version("openvino"))
-                file = self._folder / f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}.xml"
+                file = self.converted_file(shape)
                 try:
                     self._compiled[shape] = _load(file)
                 except RuntimeError:  # it is not there yet, or is damaged
-                    _convert(self._build(), shape, file)
+                    self.convert(shape)
                     self._compiled[shape] = _load(file)
             return self._compiled[shape]

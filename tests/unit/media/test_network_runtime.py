@@ -3,6 +3,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import huggingface_hub.constants
 import numpy as np
 import pytest
 import torch
@@ -35,6 +36,19 @@ def test_a_damaged_copy_is_converted_again(tmp_path, suffix):
     file.unlink()
     file.write_bytes(cut)
     assert np.array_equal(Network("small", module, tmp_path)(IMAGES)[0], expected)
+
+
+@on_a_cpu
+def test_the_process_that_first_needs_a_pretrained_network_never_holds_torch(tmp_path):
+    program = """
+import sys, numpy
+from velox_ml.video.backbone import embed_images
+print(embed_images([numpy.zeros((9, 9, 3), "uint8")]).shape[0], "torch" in sys.modules)
+"""
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path), "HF_HOME": huggingface_hub.constants.HF_HOME}
+    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["1", "False"]
+    assert list(tmp_path.glob("velox/networks/compiled/*"))
 
 
 @on_a_cpu

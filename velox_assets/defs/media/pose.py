@@ -8,7 +8,7 @@ from velox_assets.defs.resources import HomeResource
 from velox_assets.errors import VeloxError
 from velox_assets.progress import progress, say
 from velox_assets.storage.home import Home
-from velox_assets.storage.pose import load_pose_model, save_pose_model, use_pose_model
+from velox_assets.storage.pose import load_pose_model, load_tracker, save_pose_model, use_pose_model
 from velox_ml.pose.model import SUPERANIMAL, PoseModel, TrainingBudget
 
 
@@ -59,6 +59,8 @@ def _chosen(home: Home, choice: str) -> PoseModel:
 @dg.asset(group_name="media", kinds={"deeplabcut", "pytorch"})
 def pose_model(home: HomeResource, config: PoseSource) -> dg.MaterializeResult:
     """A DeepLabCut network, trained on the user's labelled footage or chosen by the user. It becomes the one in use."""
+    import numpy as np
+
     from velox_ml.video.backbone import WeightsUnavailable
 
     if bool(config.path) == bool(config.use):
@@ -68,6 +70,8 @@ def pose_model(home: HomeResource, config: PoseSource) -> dg.MaterializeResult:
         model = _chosen(home, config.use) if config.use else _trained(home, Path(config.path), budget)
     except WeightsUnavailable as error:
         raise VeloxError(str(error)) from None
+    # Converted now, while DeepLabCut is in memory anyway, and not in the middle of a sale's import.
+    load_tracker(home, model.name).place(np.zeros((96, 160, 3), np.uint8))
     return dg.MaterializeResult(
         data_version=dg.DataVersion(model.name),
         metadata={"pose model": model.name, "points": len(model.settings.names)},
