@@ -29,6 +29,7 @@ def test_every_file_gets_a_verdict_in_a_home_that_stays_empty(velox, tmp_path):
     write_photo(tmp_path / "photo.png", 0.0, 0, 1)
     write_scan(tmp_path / "scan.mp4", 0.0, 0, 1)
     cv2.imwrite(tmp_path / "wall.jpg", np.full((300, 400, 3), 200, np.uint8))
+    cv2.imwrite(tmp_path / "wire.png", np.full((1, 5000, 3), 200, np.uint8))
     (tmp_path / "night.mp4").write_bytes(encode_clip([np.full((90, 160, 3), 20, np.uint8)] * 20, 10))
     (tmp_path / "blink.mp4").write_bytes(encode_clip([np.full((90, 160, 3), 200, np.uint8)] * 10, 10))
     (tmp_path / "manifest.csv").write_text("file,hip\n")
@@ -47,6 +48,7 @@ def test_every_file_gets_a_verdict_in_a_home_that_stays_empty(velox, tmp_path):
         ("cardio", "unreadable", "It is not"),
         ("walk", "unreadable", "It is cut"),
         ("photo", "retake", "No horse:"),
+        ("photo", "retake", "Too small"),
     ]
     assert "not a scan" in velox.table("check", tmp_path / "photo.png", "--kind", "cardio")[0]["reason"]
 

@@ -19,6 +19,7 @@ MAX_PICTURE_PIXELS = 110_000_000
 # A horse that takes a quarter of the picture's width still fills its crop.
 _WORKING_PX = 2000
 _FORMATS = ("JPEG", "PNG", "HEIF", "WEBP")
+_MOST_HEIF_BOXES = 20
 _BEHIND_CUT_OUTS = (190, 190, 190)
 _TOO_LARGE = (
     f"It is over {MAX_PICTURE_PIXELS // 10**6} megapixels or {MAX_PICTURE_BYTES // 10**6} MB. Export a smaller JPEG."
@@ -33,6 +34,20 @@ class PictureFacts:
     taken: dt.date | None
 
 
+def _heif_is_cut_off(path: Path) -> bool:
+    """libheif fills missing tiles with green and says nothing, so the box that holds them is measured."""
+    size, end = path.stat().st_size, 0
+    with path.open("rb") as stream:
+        for _ in range(_MOST_HEIF_BOXES):
+            stream.seek(end)
+            head = stream.read(16)
+            stated = int.from_bytes(head[:4])
+            end += int.from_bytes(head[8:]) if stated == 1 else stated
+            if head[4:8] == b"mdat" or end >= size:
+                break
+    return end > size
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
     try:
@@ -42,6 +57,8 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as picture:
             if picture.width * picture.height > MAX_PICTURE_PIXELS:
                 raise UnreadableMedia(_TOO_LARGE)
+            if picture.format == "HEIF" and _heif_is_cut_off(path):
+                raise UnreadableMedia("It is cut off. Copy it from the camera again.")
             yield picture
     except UnreadableMedia:
         raise

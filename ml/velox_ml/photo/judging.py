@@ -13,6 +13,7 @@ from velox_ml.photo.proportions import measure_proportions
 from velox_ml.photo.silhouette import Silhouette, largest_part, read_silhouette
 from velox_ml.video.colour import Image
 
+_LEAST_SIDE_PX = 100
 _LEAST_HEIGHT_PX = 80
 _AMPLE_SHARE = 0.6
 # The rest are in heights of the back. A horse is about as long as it is tall, and half of that height is leg.
@@ -51,6 +52,8 @@ class StandingHorse:
 
 def find_standing_horse(photo: Photo) -> StandingHorse:
     """Raises `Retake`."""
+    if min(photo.image.shape[:2]) < _LEAST_SIDE_PX:
+        raise Retake(f"Too small: the picture is under {_LEAST_SIDE_PX} pixels a side. Use the original.")
     if is_dark(photo.image):
         raise Retake(TOO_DARK)
     if photo.cut_out is not None:

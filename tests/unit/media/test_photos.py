@@ -94,3 +94,14 @@ def test_a_picture_that_is_cut_off_or_past_the_limit_is_refused(photo, tmp_path,
     monkeypatch.setattr(pictures, "MAX_PICTURE_PIXELS", 10_000)
     with pytest.raises(UnreadableMedia, match="megapixels"):
         probe_picture(whole)
+
+
+@pytest.mark.parametrize("name", ["arrow.heic", "Landscape_6.jpg"])
+@pytest.mark.parametrize("read", [probe_picture, read_photo])
+def test_a_half_copied_phone_picture_is_refused(shared, tmp_path, name, read):
+    whole = (shared / "phone" / name).read_bytes()
+    (tmp_path / name).write_bytes(whole + b"what some phones append")
+    read(tmp_path / name)
+    (tmp_path / name).write_bytes(whole[: len(whole) * 9 // 10])
+    with pytest.raises(UnreadableMedia, match="cut off"):
+        read(tmp_path / name)

@@ -85,6 +85,13 @@ def test_a_lung_has_no_heartbeat(shared):
         find_beating_heart(read_scan(path, path.name, None))
 
 
+def test_a_real_dicom_of_less_than_a_beat_is_read_and_gives_no_rate(shared):
+    scan = read_dicom(shared / "cardio" / "US-MONO2-8-8x-execho.dcm")
+    assert len(scan.images) == 8
+    with pytest.raises(Retake, match="Too short"):
+        find_beating_heart(scan)
+
+
 def test_no_more_of_a_long_recording_is_read():
     assert len(frames_to_read(np.arange(36_000) / 60)) == len(frames_to_read(np.arange(1800) / 60)) < 400
 
