@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 import shutil
 
 import av
@@ -94,6 +95,14 @@ def test_one_bad_file_does_not_stop_the_others(velox, clip):
     assert "velox pose label" in found["untracked.mp4"]["note"]
     velox("gait", folder / "short.csv")
     velox("gait", folder / "readme.txt", status=1)
+
+
+@pytest.mark.parametrize("output_format", ["table", "csv", "json"])
+def test_a_name_from_an_old_memory_card_is_shown_and_plotted(velox, tmp_path, output_format):
+    write_track(tmp_path / os.fsdecode(b"F\xf6hn.csv"))
+    out = ["--out", tmp_path / "out"] if output_format == "csv" else []
+    assert "F\ufffdhn.csv" in velox("gait", tmp_path, "--format", output_format, *out).stdout
+    assert len(list(tmp_path.glob("out/*.png"))) == bool(out)
 
 
 def test_outputs_of_the_same_stem_do_not_replace_each_other_or_the_users_own_files(velox, tmp_path):

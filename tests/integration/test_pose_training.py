@@ -144,6 +144,25 @@ def test_evaluate_scores_each_clip_and_a_horse_that_is_not_found_as_missed(velox
     assert (pooled["file"], pooled["points"], pooled["matched"]) == ("all", 2 * 32 * 16, good["matched"] / 2)
 
 
+def test_evaluate_sets_a_damaged_clip_aside(velox, folder, tmp_path):
+    for name in ("1.csv", "2.csv", "2.mp4"):
+        shutil.copy(folder / "sale" / name, tmp_path)
+    (tmp_path / "1.mp4").write_bytes(b"")
+    damaged, good, pooled = json.loads(velox("pose", "evaluate", tmp_path, "--format", "json", status=3).stdout)
+    assert (damaged["points"], damaged["matched"], pooled["matched"]) == (None, None, good["matched"])
+    assert "1.mp4: It is not a video" in damaged["reason"]
+    (tmp_path / "2.csv").write_text("")
+    assert "2.csv: It is empty" in velox("pose", "evaluate", tmp_path, status=1).stderr
+
+
+def test_a_video_with_no_horse_gets_a_keypoint_file_of_empty_rows(velox, tmp_path):
+    (tmp_path / "7.mp4").write_bytes(encode_clip([np.full((96, 160, 3), 150, np.uint8)] * 20, 12))
+    (row,) = velox.table("gait", tmp_path / "7.mp4", "--keypoints", tmp_path)
+    written = pd.read_csv(tmp_path / "7.csv", header=[0, 1, 2], index_col=0)
+    assert (row["stride_s"], len(written)) == (None, row["frames"])
+    assert written.xs("x", axis=1, level="coords").isna().all(axis=None)
+
+
 def test_a_model_stored_with_the_first_settings_and_no_note_of_its_use_still_tracks(velox, folder, tmp_path):
     name = pose_model_in_use(velox.home)
     stored = load_pose_model(velox.home, name)
@@ -176,7 +195,7 @@ def test_a_deeplabcut_projects_network_is_used_and_an_earlier_model_can_be_chose
     assert "snapshot-001.pt: It is damaged" in velox("pose", "use", config.parent, status=1).stderr
     assert "holds no network" in velox("pose", "use", folder / "labelled", status=1).stderr
     assert "no pose model abc" in velox("pose", "use", "abc", status=1).stderr
-    velox("pose", "use", old)
+    assert "Training" not in velox("pose", "use", old).stderr
     assert tracker_in_use(velox.home).name == pose_model_in_use(velox.home) == old
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import click
 import numpy as np
 
 from velox_assets.errors import VeloxError
@@ -25,7 +26,7 @@ from velox_ml.video.extraction import walk_from_file
 from velox_ml.video.features import UnusableWalk
 
 if TYPE_CHECKING:
-    from velox_ml.pose.tracking import PoseTracker
+    from velox_ml.pose.tracking import PoseTracker, Tracking
 
 _SCORER = "velox_gait"
 
@@ -48,14 +49,15 @@ class GaitReader:
 
     def read(self, files: WalkFiles, stem: str) -> Reading:
         """`stem` names the files that are written."""
-        row: dict[str, Any] = {"file": str(files.path)}
+        row: dict[str, Any] = {"file": click.format_filename(files.path)}
         problems: list[str] = []
         try:
             with open_video(files.path, self._fps) if files.is_video else nullcontext() as video:
                 walk = self._walk(files, video, stem, row, problems)
                 gait = self._measure(walk, row)
                 if self._out:
-                    (self._out / f"{stem}_footfalls.png").write_bytes(footfall_plot(walk, gait, files.path.name))
+                    title = click.format_filename(files.path.name)
+                    (self._out / f"{stem}_footfalls.png").write_bytes(footfall_plot(walk, gait, title))
                 if self._out and video:
                     (self._out / f"{stem}{OVERLAY_ENDING}").write_bytes(overlay_video(video, walk))
         except UnusableWalk as refusal:
@@ -64,7 +66,8 @@ class GaitReader:
             problems.append(str(error))
         except OSError as error:
             problems.append(f"{error.filename or files.path}: {error.strerror}. Check that it is there and allowed.")
-        row["note"] = " ".join(filter(None, [row.get("note"), *problems])) or None
+        # Problems name files, whose names need not be text.
+        row["note"] = click.format_filename(" ".join(filter(None, [row.get("note"), *problems]))) or None
         return Reading(row, bool(problems))
 
     @cached_property
@@ -81,15 +84,12 @@ class GaitReader:
         if video and (table is None or self._keypoints_folder):
             if not isinstance(self._tracker, VeloxError):
                 row["points_from"] = f"pose model {self._tracker.name}"
-                tracking = self._tracker.track(video, every_frame=self._keypoints_folder is not None)
-                if self._keypoints_folder:
-                    problems += self._write_keypoints(tracking.mended(), stem)
-                return tracking.walk(clean=find_walk)
+                return self._track(self._tracker, video, stem, problems).walk(clean=find_walk)
             table = table or keypoints_beside(files.path)
         if table is None:
             raise VeloxError(str(self._tracker))
         keypoints = _read_table(table, files.path)
-        row["points_from"] = str(table)
+        row["points_from"] = click.format_filename(table)
         if not video:
             row.update(frames=len(keypoints.frames), fps=self._fps)
         problems += self._write_keypoints(keypoints, stem, source=table)
@@ -97,6 +97,19 @@ class GaitReader:
         if not walk.timed and shows_its_tempo(walk):
             row["stride_frames"] = float(np.ptp(keypoints.frames[walk.rows]) / np.ptp(walk.times_s) * walk.stride_s)
         return walk
+
+    def _track(self, tracker: "PoseTracker", video: Video, stem: str, problems: list[str]) -> "Tracking":
+        if self._keypoints_folder is None:
+            return tracker.track(video)
+        try:
+            tracking = tracker.track(video, every_frame=True)
+        except UnusableWalk:
+            # Its rows are written empty, so that no earlier model's points pass for this one's.
+            empty = Keypoints.unplaced(tracker.settings.names, np.arange(len(video.times_s)))
+            problems += self._write_keypoints(empty, stem)
+            raise
+        problems += self._write_keypoints(tracking.mended(), stem)
+        return tracking
 
     def _measure(self, walk: Walk, row: dict[str, Any]) -> Gait:
         if walk.timed and shows_its_tempo(walk):

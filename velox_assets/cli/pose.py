@@ -1,5 +1,7 @@
 """`velox pose`."""
 
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -7,7 +9,7 @@ import click
 
 from velox_assets.cli.output import format_option, print_table
 from velox_assets.cli.pose_label import label
-from velox_assets.cli.session import open_home, open_runner
+from velox_assets.cli.session import SOME_SET_ASIDE, open_home, open_runner
 from velox_assets.errors import VeloxError
 from velox_assets.progress import progress, say
 from velox_ml.pose.model import SUPERANIMAL, TrainingBudget
@@ -22,7 +24,9 @@ def _change_pose_model(home: "Home", config: dict[str, object]) -> None:
     from velox_assets.storage.media import pose_model_in_use
 
     with open_runner(home, intake_only=True) as runner:
-        runner.run("train_pose", config={"pose_model": config})
+        stage = next(stage for stage in runner.stages if stage.name == "train_pose")
+        titled = replace(stage, title="Changing the pose model") if "use" in config else stage
+        replace(runner, stages=[titled]).run(stage.name, config={"pose_model": config})
         say(f"Pose model {pose_model_in_use(home)} is now in use.")
         runner.run_due(["extract_walks"])
     report_walks(home)
@@ -101,29 +105,22 @@ def evaluate(path: Path, model: str | None, output_format: str) -> None:
     home = open_home()
     tracker = load_tracker(home, model.strip().lower()) if model else tracker_in_use(home)
     trials = [
-        (str(footage.video or footage.labels), try_model(tracker, footage))
+        (click.format_filename(footage.video or footage.labels), try_model(tracker, footage))
         for footage in progress(find_footage(path), "Placing points", unit="clip")
     ]
-    pooled = PointErrors.pooled([trial.errors for _, trial in trials])
-    trials.append(("all", Trial(sum(trial.frames for _, trial in trials), pooled)))
+    set_aside = [str(trial.reason) for _, trial in trials if trial.errors is None]
+    if len(set_aside) == len(trials):
+        raise VeloxError("\n".join(set_aside))
+    pooled = PointErrors.pooled([trial.errors for _, trial in trials if trial.errors])
+    trials.append(("all", Trial(sum(trial.frames or 0 for _, trial in trials), pooled)))
     print_table(
         ("file", "frames", "points", "matched", "median_error", "stride_s", "reference_stride_s", "reason"),
-        (
-            (
-                file,
-                t.frames,
-                t.errors.count,
-                t.errors.matched,
-                t.errors.median,
-                t.stride_s,
-                t.reference_stride_s,
-                t.reason,
-            )
-            for file, t in trials
-        ),
+        ((file, *trial.cells) for file, trial in trials),
         output_format,
         {"matched": ".1%", "median_error": ".1%"},
     )
+    if set_aside:
+        sys.exit(SOME_SET_ASIDE)
 
 
 pose.add_command(label)

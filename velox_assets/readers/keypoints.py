@@ -15,6 +15,7 @@ from velox_ml.video.container import MAX_FRAMES
 
 KEYPOINT_SUFFIXES = (".csv", ".h5")
 MAX_KEYPOINT_BYTES = 50_000_000
+_BEFORE_THE_HEADER = '",;\t\r\n '
 _CURE = "Use the CSV or H5 file that DeepLabCut wrote for the video."
 
 
@@ -31,18 +32,15 @@ class _Sheet:
     values: Floats
 
 
-def is_keypoint_csv(head: bytes) -> bool:
-    return head.decode("utf-8-sig", "replace").lstrip('"').lower().startswith("scorer")
-
-
 def _csv_sheet(content: bytes) -> _Sheet:
-    if not is_keypoint_csv(content[:16]):
-        raise UnreadableKeypoints(f"It does not start with DeepLabCut's 'scorer' row. {_CURE}")
     text = content.decode("utf-8-sig", "replace")
-    separator = text.lstrip('"')[len("scorer") :].lstrip('"')[:1]
+    head = text.lstrip(_BEFORE_THE_HEADER)[:16]
+    if not head.lower().startswith("scorer"):
+        raise UnreadableKeypoints(f"It does not start with DeepLabCut's 'scorer' row. {_CURE}")
+    separator = head[len("scorer") :].lstrip('"')[:1]
     if separator not in (",", ";", "\t"):
         raise UnreadableKeypoints(f"Its 'scorer' row names no columns. {_CURE}")
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     rows = [(reader.line_num, row) for row in reader if any(row)]
     depth = next((i + 1 for i, (_, row) in enumerate(rows[:4]) if row[0].lower() == "coords"), 0)
     if depth < 3:

@@ -22,6 +22,11 @@ class Keypoints:
     likelihood: Floats
     """(row, point); 1 for a point that a person placed."""
 
+    @classmethod
+    def unplaced(cls, names: tuple[str, ...], frames: NDArray[np.intp]) -> "Keypoints":
+        shape = (len(frames), len(names))
+        return cls(names, frames, np.full((*shape, 2), np.nan), np.zeros(shape))
+
     def confident_points(self, facing_right: bool = True) -> Floats:
         """Positions in the order of `POINTS`, NaN where unsure or not in this skeleton."""
         columns = np.array(columns_of_points(self.names, facing_right))

@@ -125,11 +125,10 @@ class PoseTracker:
         passages = passages_of_the_lot(
             [passage for trail in follower.trails for passage in self._passages(trail, numbers, times_s, cuts)]
         )
-        xy = np.full((len(numbers), len(self.settings.names), 2), np.nan)
-        likelihood = np.zeros(xy.shape[:2])
+        keypoints = Keypoints.unplaced(self.settings.names, numbers)
         for passage in reversed(passages):
-            xy[passage.rows], likelihood[passage.rows] = passage.keypoints.xy, passage.keypoints.likelihood
-        keypoints = Keypoints(self.settings.names, numbers, xy / video.stretch, likelihood)
+            keypoints.xy[passage.rows] = passage.keypoints.xy / video.stretch
+            keypoints.likelihood[passage.rows] = passage.keypoints.likelihood
         return Tracking(keypoints, times_s, [passage.rows for passage in best_for_a_walk(passages)], video.stretch)
 
     def place(self, image: Image) -> Keypoints | None:

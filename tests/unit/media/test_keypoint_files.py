@@ -32,6 +32,7 @@ def assert_holds(points, frame):
         table().to_csv(sep="\t").encode(),
         table().to_csv(quoting=1).encode(),
         table()[::-1].to_csv().encode(),
+        b",,,\r\n\r\n" + table().to_csv().replace(",", ", ").encode(),
     ],
 )
 def test_a_csv_reads_the_same_however_it_was_saved(content):
