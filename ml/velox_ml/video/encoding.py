@@ -1,4 +1,4 @@
-"""Writing videos, which carry no tag of the footage that they came from."""
+"""Writing videos and pictures, which carry no tag of the footage that they came from."""
 
 import tempfile
 from collections.abc import Iterable
@@ -6,9 +6,14 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 from av.video.reformatter import VideoReformatter
 
 from velox_ml.video.colour import Image
+
+
+def encode_jpeg(image: Image) -> bytes:
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes()
 
 
 def encode_clip(images: Iterable[Image], fps: float, preset: str = "ultrafast") -> bytes:

@@ -16,7 +16,7 @@ from velox_ml.pose.tracking import Cleaner
 from velox_ml.video.backbone import INPUT_SIZE, embed_images
 from velox_ml.video.clips import WORKING_FPS, Numbers, Video
 from velox_ml.video.colour import Image
-from velox_ml.video.encoding import encode_clip
+from velox_ml.video.encoding import encode_clip, encode_jpeg
 from velox_ml.video.features import SCENE, WIDTHS, UnusableWalk
 from velox_ml.video.frames import Frame
 from velox_ml.video.keypoint_video import draw_poses
@@ -129,5 +129,5 @@ def extract_views(walk: Walk, video: Video | None) -> WalkViews:
         encode_clip(draw_poses(walk.poses_at(frame_times_s)), WORKING_FPS),
         cv2.imencode(".png", recurrence)[1].tobytes(),
         cv2.imencode(".png", field)[1].tobytes(),
-        cv2.imencode(".jpg", cv2.cvtColor(portrait, cv2.COLOR_RGB2BGR))[1].tobytes(),
+        encode_jpeg(portrait),
     )

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-import cv2
-
 from velox_assets.errors import VeloxError
 from velox_assets.readers.media import UnreadableMedia, read_scan, reading_errors
 from velox_assets.readers.pictures import read_photo
@@ -15,16 +13,11 @@ from velox_ml.cardio.extraction import extract_scan
 from velox_ml.detection.retakes import Retake
 from velox_ml.photo.extraction import extract_photo
 from velox_ml.video.backbone import WeightsUnavailable
-from velox_ml.video.colour import Image
+from velox_ml.video.encoding import encode_jpeg
 from velox_ml.video.runtime import usable_cores
 
 # Each worker holds one decoded file, so this bounds memory.
 _MAX_WORKERS = 4
-
-
-def _jpeg(image: Image) -> bytes:
-    """Pixels alone, with no tag of the original."""
-    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes()
 
 
 def _extract(home: Home, work: TakeWork) -> None:
@@ -33,10 +26,10 @@ def _extract(home: Home, work: TakeWork) -> None:
         with reading_errors():
             if work.medium == "photo":
                 photo = extract_photo(read_photo(original))
-                save_take(home, work, {PICTURE: _jpeg(photo.crop)}, photo.embeddings, photo.proportions)
+                save_take(home, work, {PICTURE: encode_jpeg(photo.crop)}, photo.embeddings, photo.proportions)
             else:
                 scan = extract_scan(read_scan(original, work.file, work.stated_fps))
-                files = {PICTURE: _jpeg(scan.picture), SECTOR_VIDEO: scan.sector_mp4}
+                files = {PICTURE: encode_jpeg(scan.picture), SECTOR_VIDEO: scan.sector_mp4}
                 save_take(home, work, files, scan.embeddings, scan.measures)
     except (UnreadableMedia, Retake) as error:
         save_unusable_take(home, work, str(error))
