@@ -28,7 +28,7 @@ def _batch(
 ) -> dict[str, Any]:
     images, keypoints = [], []
     for example in (examples[index] for index in chosen):
-        varied = vary(example, examples[rng.integers(len(examples))], height_px, strength, rng)
+        varied = vary(example, examples[int(rng.integers(len(examples)))], height_px, strength, rng)
         flags = np.where(example.likelihood >= MIN_LABEL_LIKELIHOOD, _VISIBLE, _UNKNOWN)
         flags[~varied.in_view & np.isfinite(varied.xy[:, 0])] = _ABSENT
         wrong_way = rng.random() < _WRONG_WAY_SHARE
