@@ -7,6 +7,7 @@ import click
 
 from velox_assets.cli.media import take_media
 from velox_assets.cli.pose import train_pose_model
+from velox_assets.cli.prepare import fetch_for_later
 from velox_assets.cli.records import take_catalogue, take_results
 from velox_assets.cli.services import bring_up
 from velox_assets.cli.shortlist import print_shortlist
@@ -49,6 +50,7 @@ def demo(size: str, signal: float | None, seed: int, months: int, then_up: bool)
     from velox_assets.storage.shortlist import read_shortlist
 
     home = Home(load_settings(demo=True))
+    fetch_for_later()
     recipe = Recipe(size, SIZES[size].signal if signal is None else signal, seed, months)
     files = StudFiles(home.settings.home / "stud")
     if files.recipe() != recipe:

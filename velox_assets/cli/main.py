@@ -59,6 +59,7 @@ class LazyGroup(click.Group):
         "pose": "pose:pose",
         "models": "models:models",
         "race": "main:race",
+        "prepare": "prepare:prepare",
         "up": "services:up",
         "status": "services:status",
         "down": "services:down",
