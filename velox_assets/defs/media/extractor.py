@@ -43,7 +43,7 @@ def _extract(home: Home, work: Extraction, trackers: Mapping[str, PoseTracker]) 
 
 def extract_walks(home: Home, batch: Sequence[Extraction]) -> Iterator[int]:
     """Store what is not yet stored, yielding the number of walks dealt with as it goes."""
-    left = {work.key: work for work in batch if not is_extracted(home, work)}.values()
+    left = list({work.key: work for work in batch if not is_extracted(home, work)}.values())
     yield len(batch) - len(left)
     if not left:
         return
@@ -51,7 +51,10 @@ def extract_walks(home: Home, batch: Sequence[Extraction]) -> Iterator[int]:
     trackers = {name: load_tracker(home, name) for name in {work.pose_model for work in left} - {""}}
     pool = ThreadPoolExecutor(_WORKERS)
     try:
-        for _ in pool.map(lambda work: _extract(home, work, trackers), left):
+        # The first goes alone, so that native libraries are not loaded while another thread is inside one.
+        _extract(home, left[0], trackers)
+        yield 1
+        for _ in pool.map(lambda work: _extract(home, work, trackers), left[1:]):
             yield 1
     except WeightsUnavailable as error:
         raise VeloxError(str(error)) from None
