@@ -4,6 +4,8 @@ import zipfile
 import pytest
 
 from velox_assets.demo.walks import write_walk
+from velox_assets.readers.media import find_files
+from velox_assets.readers.media_zips import unpacked
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +74,37 @@ def test_a_file_with_no_hip_or_two_waits_and_is_assigned_after_its_card_is_wiped
     assert not any("IMG_1" in row["file"] for row in velox.table("rejects"))
     velox("queue", "autumn", "--drop", "Hip 999.mp4")
     assert waiting(velox) == []
+
+
+def test_a_wiped_card_gives_one_name_to_several_horses_and_none_is_lost(velox, tmp_path):
+    for seed in (51, 52):
+        walk(tmp_path / "made/IMG_5.mp4", seed).with_suffix(".csv").replace(tmp_path / "IMG_5.csv")
+        take_in(velox, tmp_path / "IMG_5.csv", status=1)
+    first, second = (row["id"] for row in velox.table("queue", "autumn"))
+    velox("assign", "autumn", first, 51)
+    assert [row["id"] for row in velox.table("queue", "autumn")] == [second]
+    velox("assign", "autumn", second, 52)
+    assert filed(velox, 51, 52) == [("51", "IMG_5.csv", True), ("52", "IMG_5.csv", True)]
+
+    # Whoever types a hip in the place of a file must not move the file that has that id.
+    held = velox.home.db.value("select file_id from records.media_files where hip = '51'")
+    assert "has no file" in velox("assign", "autumn", held, 53, status=1).stderr
+
+
+def test_the_walk_of_a_late_entry_waits_until_it_is_assigned(velox, tmp_path):
+    take_in(velox, walk(tmp_path / "Hip 70.mp4", 70).with_suffix(".csv"), status=1)
+    (tmp_path / "late.csv").write_text("hip,sex,sire,dam\n70,colt,Sire,Dam 70\n")
+    velox("import", "catalogue", tmp_path / "late.csv", "--sale", "autumn", "--date", "2024-09-09")
+    velox("assign", "autumn", "Hip 70.csv", 70)
+    assert filed(velox, 70) == [("70", "Hip 70.csv", True)]
+
+
+def test_a_zip_that_swells_is_not_unpacked(tmp_path):
+    with zipfile.ZipFile(tmp_path / "day.zip", "w", zipfile.ZIP_DEFLATED) as zipped:
+        zipped.writestr("Hip 1.mp4", bytes(101_000_000))
+    [arrival] = unpacked(*find_files([tmp_path / "day.zip"]), tmp_path)
+    assert "200 times its size" in arrival.refused
+    assert not list(tmp_path.rglob("*.mp4"))
 
 
 def test_a_clip_moves_to_another_hip_and_importing_it_again_leaves_it_there(velox, tmp_path):

@@ -45,6 +45,7 @@ def queue(sale: str, out: Path | None, drop: Sequence[str], output_format: str) 
             files = waiting_files(home, sale)
             dropped = files if "all" in drop else [file for name in drop for file in _named(name, files, sale)]
             forget_waiting(home, sale, [file.sha256 for file in dropped])
+        say(f"Files thrown away: {len({file.sha256 for file in dropped}):,}.")
     files = waiting_files(home, sale)
     if out:
         try:
@@ -104,17 +105,20 @@ def assign(ctx: click.Context, sale: str, pairs: Sequence[str]) -> None:
     forget_waiting(home, sale, [file.sha256 for file, _ in moved])
     for file, hip in moved:
         say(f"{PurePath(file.path).name}: from {f'hip {file.hip}' if file.hip else 'the queue'} to hip {hip}.")
-    say("`velox update` brings the scores into line.")
+    say("`velox update` brings the scores into line." if moved else "Nothing was moved.")
     ctx.exit(status)
 
 
 def _named(name: str, files: Sequence[Any], sale: str) -> list[Any]:
     """The files of the one take that a name means: its copies too, and a walk's video and keypoints."""
-    from velox_assets.readers.media_names import folded
+    from velox_assets.readers.media_names import VIDEO_SUFFIXES, folded
 
     ending = folded(f"/{PurePath(name).as_posix().lstrip('/')}")
     found = [file for file in files if folded(f"/{PurePath(file.path).as_posix()}").endswith(ending)]
-    found = found or [file for file in files if name.removeprefix("id") == str(file.file_id)]
+    # A bare number is as likely a hip, so it is taken only for an id that the queue prints.
+    found = found or [
+        file for file in files if name == f"id{file.file_id}" or (name == str(file.file_id) and not file.hip)
+    ]
     if not found:
         raise VeloxError(f"{sale} has no file {name}. `velox queue`, `walks`, `photos` and `scans` list its files.")
     if len({file.sha256 for file in found}) > 1:
@@ -126,7 +130,12 @@ def _named(name: str, files: Sequence[Any], sale: str) -> list[Any]:
             "\n".join([f"{len(found)} files are called {name}. Give more of the path, or the id:", *choices])
         )
     walks = {file.walk_id for file in found} - {None}
-    return [file for file in files if file.sha256 == found[0].sha256 or file.walk_id in walks]
+    take = [file for file in files if file.sha256 == found[0].sha256 or file.walk_id in walks]
+    # Waiting files are paired by name alone, and a wiped card gives the same names to other horses.
+    waiting = [file.path.lower() for file in take if not file.hip]
+    if len(set(waiting)) < len(waiting) or sum(path.endswith(VIDEO_SUFFIXES) for path in waiting) > 1:
+        return [file for file in take if file.sha256 == found[0].sha256]
+    return take
 
 
 @click.command()

@@ -36,10 +36,10 @@ _SUFFIXES: dict[Form, tuple[str, ...]] = {
 }
 _GLANCE_PX = 192
 _ARCHIVE_SUFFIXES = (".zip", ".7z", ".rar", ".tar", ".gz", ".tgz", ".xz")
-# What operating systems, phones, scanners and DeepLabCut leave beside media.
+# What operating systems, phones, scanners, DeepLabCut and a sale's report leave beside media.
 BY_PRODUCT = re.compile(
     r"^\.|^(thumbs\.db|desktop\.ini|__macosx|dicomdir|plot-poses|labeled-data)$|\.(aae|xmp|thm)$"
-    r"|shuffle\d.*(\.pickle|_labeled\.mp4)$",
+    r"|shuffle\d.*(\.pickle|_labeled\.mp4)$|^velox-[0-9a-f]{20}\.(jpg|mp4)$",
     re.I,
 )
 

@@ -1,5 +1,6 @@
 """The media in a zip."""
 
+import lzma
 import shutil
 import tempfile
 import zipfile
@@ -14,7 +15,9 @@ from velox_assets.readers.media_kinds import UnreadableMedia
 from velox_assets.readers.media_names import labelled_hips
 
 _LONGEST_SUFFIX = 8
-_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeDecodeError)
+# Videos and photos hardly shrink in a zip, and bare DICOM scans some twentyfold.
+_MOST_GROWTH, _ANY_GROWTH_BYTES = 200, 100_000_000
+_DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, UnicodeDecodeError)
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,13 @@ def _members(file: FoundFile, folder: Path) -> list[Arrival]:
         members = {entry: parts for entry, parts in members.items() if parts and not any(map(BY_PRODUCT.search, parts))}
         if not members:
             raise UnreadableMedia("The zip holds no files. Pack it again.")
+        size = sum(entry.file_size for entry in members)
+        if size > max(_MOST_GROWTH * file.path.stat().st_size, _ANY_GROWTH_BYTES):
+            raise UnreadableMedia(
+                f"The zip unpacks to over {_MOST_GROWTH} times its size, as no media do. Ask for the files themselves."
+            )
         # Once here, and once more in the store.
-        if (needed := 2 * sum(entry.file_size for entry in members)) > shutil.disk_usage(folder).free:
+        if (needed := 2 * size) > shutil.disk_usage(folder).free:
             raise UnreadableMedia(f"The zip needs {needed / 1e9:,.1f} GB of free disk. Make room, and import it again.")
         for number, entry in enumerate(progress(sorted(members, key=members.__getitem__), "Unpacking", unit="file")):
             parts = members[entry]

@@ -9,12 +9,11 @@ from velox_assets.storage.store import original_key
 
 _HIPS_SHOWN = 20
 
-# A file that is whole, and was set aside only for want of one hip that is in the catalogue.
-WANTS_A_HIP = """kind = 'media' and status = 'set_aside' and (
-    options ->> 'problem' in (select reason from landing.rejects where rejects.file_id = files.file_id)
-    or exists (select from landing.media where media.file_id = files.file_id) and not exists (
-        select from records.lots where (sale, hip) = (options ->> 'sale', options ->> 'hip')
-    )
+# A file that is whole, and was set aside for want of one hip that is in the catalogue. This goes by the reason that
+# was given, so that the file of a late entry still waits once the catalogue has gained its lot.
+WANTS_A_HIP = """kind = 'media' and status = 'set_aside' and exists (
+    select from landing.rejects as why where why.file_id = files.file_id
+        and (why.reason = options ->> 'problem' or strpos(why.reason, ' has no hip ') > 0)
 )"""
 
 

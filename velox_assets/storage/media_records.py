@@ -10,6 +10,7 @@ from psycopg2.extras import execute_values
 
 from velox_assets.storage.home import Home
 from velox_assets.storage.intake import set_status
+from velox_assets.storage.media_queue import WANTS_A_HIP
 from velox_assets.storage.media_takes import MediaFile, group_takes, single_takes
 
 if TYPE_CHECKING:
@@ -122,11 +123,15 @@ def remove_takes(home: Home, medium: str, sale: str, hips: Sequence[str] | None)
 
 
 def _cured_rejects(cursor: Any) -> list[int]:
-    """Files that were set aside, and are now arriving repaired or under a better name."""
+    """Files that were set aside, and are now arriving repaired or under a better name.
+
+    A wiped camera card gives the same paths to other horses, so only its own content cures a file that waits for a hip.
+    """
     cursor.execute(
-        """select file_id, path, path in (select path from arriving) as repaired from landing.files
+        f"""select file_id, path, path in (select path from arriving) as repaired from landing.files
            where kind = %s and status = 'set_aside'
-               and (path in (select path from arriving) or sha256 in (select sha256 from arriving))""",
+               and (path in (select path from arriving) and not ({WANTS_A_HIP})
+                   or sha256 in (select sha256 from arriving))""",
         [KIND],
     )
     return [row.file_id for row in cursor.fetchall() if row.repaired or not Path(row.path).exists()]
