@@ -14,9 +14,11 @@ from playwright.sync_api import expect, sync_playwright
 
 from velox_assets.demo.stud import Size, simulate
 from velox_assets.demo.walks import write_walk
+from velox_assets.readers.media import find_files
 
 SALE = "=1+1 </title><script>alert(1)</script> ../up"
 SIRE, DAM = '=HYPERLINK("x","y")', "</script><img src=x onerror=alert(1)><!--"
+CONSIGNOR = "<r><t>Oak & Ash</r>"
 FILE = "Hip 1 <b onclick=alert()>&amp;.mp4"
 PHONE, DESKTOP = {"width": 375, "height": 740}, {"width": 1280, "height": 800}
 TODAY = dt.date.today()
@@ -41,7 +43,7 @@ def take_catalogue(velox, files, lots, name, date, currency="USD"):
 @pytest.fixture(scope="module")
 def lots(stud):
     table = stud.sales[-1].catalogue()
-    table.loc[table["Hip"] == 40, ["Sire", "Dam"]] = SIRE, DAM
+    table.loc[table["Hip"] == 40, ["Sire", "Dam", "Consignor"]] = SIRE, DAM, CONSIGNOR
     return table
 
 
@@ -117,7 +119,7 @@ def test_markup_and_formulas_stay_text(velox, browser, tmp_path):
     assert names == {"report", "index.html", "shortlist.xlsx", "media", "velox.jpg", "velox.mp4"}
     book = openpyxl.load_workbook(tmp_path / "report/shortlist.xlsx")
     cells = [cell for sheet in book for row in sheet for cell in row]
-    assert {SIRE, DAM} <= {cell.value for cell in cells}
+    assert {SIRE, DAM, CONSIGNOR} <= {cell.value for cell in cells}
     assert not any(cell.data_type == "f" or cell.hyperlink for cell in cells)
     assert list(csv.reader(io.StringIO(velox("shortlist", SALE, "--format", "csv").stdout)))[-1][2] == f"'{SIRE}"
     with opened(browser, tmp_path / "report") as page:
@@ -144,7 +146,7 @@ def test_a_buyers_own_files_are_never_replaced(velox, tmp_path):
     (out / "media/mine.jpg").write_text("mine")
     velox("report", SALE, "--out", out, "--videos", 0)
     assert [path.read_text() for path in out.glob("shortlist as you edited it*")] == ["my notes"]
-    assert (out / "media/mine.jpg").exists()
+    assert [found.path.name for found in find_files([out / "media"])] == ["mine.jpg"]
 
 
 def test_only_earlier_sales_in_the_same_currency_set_expected_prices(velox, stud, files, tmp_path):
@@ -158,15 +160,30 @@ def test_only_earlier_sales_in_the_same_currency_set_expected_prices(velox, stud
     velox("report", SALE, "--out", tmp_path, "--videos", 0)
     expected = sheet_of(tmp_path)["expected_price"]
     assert expected.between(10_000, 500_000).all()
-    kept = {row["hip"] for row in velox.table("shortlist", SALE, "--max-price", expected.median())}
-    assert set(expected.index[expected < expected.median()]) <= kept
-    assert not kept & set(expected.index[expected > expected.median()])
+    for limit in expected.quantile([0.25, 0.5, 0.75], interpolation="lower"):
+        kept = {row["hip"] for row in velox.table("shortlist", SALE, "--max-price", limit)}
+        assert kept == set(expected.index[expected <= limit])
+
+
+def test_a_price_in_another_currency_is_not_held_against_the_budget(velox, lots, files):
+    sold = lots.head(3).assign(Price=900, Purchaser="Agent", Foaled=None, Sire="Y", Dam=["A", "B", "C"])
+    take_catalogue(velox, files, sold.head(1), "mixed", "2024-11-01", "JPY")
+    take_catalogue(velox, files, sold.tail(2), "mixed", "2024-11-01", "AUD")
+    assert [row["dam"] for row in velox.table("shortlist", "mixed", "--max-price", 500)] == ["A"]
+
+
+def test_a_sale_whose_lots_are_all_out_says_so(velox, lots, files, browser, tmp_path):
+    take_catalogue(velox, files, lots.head(2).assign(Price=None, Purchaser="Out", Dam=["D", "E"]), "off", "2024-11-02")
+    assert "Withdrawn, and left out: 2." in velox("report", "off", "--out", tmp_path).stderr
+    with opened(browser, tmp_path) as page:
+        expect(page.locator("#count")).to_have_text("0 lots")
 
 
 @pytest.fixture(scope="module")
 def scored(velox, stud, files):
     stud.results.to_csv(files / "results.csv", index=False)
     velox("import", "results", files / "results.csv")
+    assert "before your last import" in velox("report", SALE, "--out", files / "report", "--videos", 0).stderr
     velox("update")
     if not any(row["alias"] for row in velox.table("models", "list") if row["predictor"] == "pedigree"):
         velox("models", "promote", "pedigree", 1)
@@ -272,4 +289,21 @@ def test_looking_back_shows_neither_later_prices_nor_later_withdrawals(velox, sc
     velox("report", SALE, "--out", tmp_path / "then", "--videos", 0, "--hips", 3, "--as-of", then)
     pd.testing.assert_frame_equal(sheet_of(tmp_path / "then"), sheet_of(scored))
     velox("report", SALE, "--out", tmp_path / "before", "--as-of", then - dt.timedelta(days=1))
-    assert sheet_of(tmp_path / "before")[["probability", "price", "expected_price"]].isna().all(axis=None)
+    before = sheet_of(tmp_path / "before")
+    assert len(before) == 39
+    assert before[["probability", "price", "expected_price"]].isna().all(axis=None)
+
+    # Scores from before the withdrawal; then no scores at all.
+    assert len(velox.table("shortlist", SALE, "--as-of", TODAY)) == 39
+    db.execute("update models.scorings set scored_at = now()")
+    assert len(velox.table("shortlist", SALE, "--as-of", then)) == 40
+
+
+def test_results_that_came_after_the_update_are_pointed_out(velox, scored, files, tmp_path):
+    assert "before your last import" not in velox("report", SALE, "--out", tmp_path, "--videos", 0).stderr
+    (files / "late.csv").write_text(
+        "date,country,course,race,position,horse,purse\n"
+        + "".join(f"2024-11-20,USA,Elm Park,1,{place},Late {name},9000\n" for place, name in enumerate("ABCDE", 1))
+    )
+    velox("import", "results", files / "late.csv")
+    assert "before your last import" in velox("report", SALE, "--out", tmp_path, "--videos", 0).stderr

@@ -35,7 +35,7 @@ def report(sale: str, out: Path, hips: Sequence[str], videos: int, as_of: dt.dat
     """Write a sale's lots as a page and a spreadsheet that need no network."""
     from velox_assets.defs.sale_day.cards import gather_report
     from velox_assets.defs.sale_day.footage import place_media
-    from velox_assets.reports.sale_folder import PAGE, SHEET, ReportFolder, sheet_digest
+    from velox_assets.reports.sale_folder import MEDIA, PAGE, SHEET, ReportFolder, sheet_digest
     from velox_assets.reports.sale_page import sale_page
     from velox_assets.reports.sale_sheet import sale_sheet
 
@@ -57,7 +57,9 @@ def report(sale: str, out: Path, hips: Sequence[str], videos: int, as_of: dt.dat
     if kept:
         say(f"The spreadsheet that you had edited is kept as {kept}.")
     filmed = sum(bool(own.video) for own in media.values())
-    say(f"{len(gathered.cards):,} lots, {filmed:,} with a video. Open this in a browser, or copy its whole folder:")
+    withdrawn = f" Withdrawn, and left out: {len(gathered.withdrawn):,}." if gathered.withdrawn else ""
+    say(f"{len(gathered.cards):,} lots, {filmed:,} with a video.{withdrawn}")
+    say(f"To carry the report, copy {PAGE}, {SHEET} and the folder {MEDIA}. Open this in a browser:")
     click.echo(click.format_filename(out / PAGE))
 
 

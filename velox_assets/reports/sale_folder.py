@@ -1,4 +1,4 @@
-"""A report's folder. Nothing in it that Velox did not write is ever replaced or removed."""
+"""A report's folder. Nothing in it that Velox did not write is ever overwritten or removed."""
 
 import datetime as dt
 import hashlib
@@ -42,7 +42,7 @@ class ReportFolder:
         return f"{MEDIA}/{name}"
 
     def finish(self, page: str, sheet: bytes) -> Path | None:
-        """Gives the new name of a spreadsheet that had been edited, if there was one."""
+        """Gives the new name of a spreadsheet that held a buyer's own work, if there was one."""
         last, kept = self.path / SHEET, None
         if last.exists() and sheet_digest(last.read_bytes()) != self._last_sheet:
             kept = last.rename(last.with_stem(f"shortlist as you edited it {dt.datetime.now():%Y-%m-%d %H%M%S}"))

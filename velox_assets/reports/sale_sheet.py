@@ -31,9 +31,8 @@ def sale_sheet(report: SaleReport) -> bytes:
         sheet.set_column(place, place, column.width, form)
         sheet.write_string(0, place, column.title, heading)
         for row, value in enumerate(map(column.cell, report.cards), start=1):
-            # The library's plain `write` would make a formula or a link of text that looks like one.
             if isinstance(value, str) and value:
-                sheet.write_string(row, place, value)
+                _write_text(sheet, row, place, value)
             elif value not in (None, ""):
                 sheet.write(row, place, value, form)
     sheet.freeze_panes(1, 2)
@@ -44,9 +43,17 @@ def sale_sheet(report: SaleReport) -> bytes:
     about = book.add_worksheet("About")
     about.set_column(0, 0, 130, book.add_format({"text_wrap": True, "valign": "top"}))
     for row, line in enumerate(_about(report)):
-        about.write_string(row, 0, line)
+        _write_text(about, row, 0, line)
     book.close()
     return file.getvalue()
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
+    """The library's `write` makes formulas and links of text, and `write_string` takes <r>...</r> for its own XML."""
+    if text.startswith("<r>"):
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    else:
+        sheet.write_string(row, column, text)
 
 
 def _columns(report: SaleReport) -> Iterator[_Column]:
@@ -93,9 +100,9 @@ def _columns(report: SaleReport) -> Iterator[_Column]:
         _Column("consignor", lambda card: card.consignor, width=28),
         _Column("session", lambda card: card.session),
         _Column("sire_runners", of_family(lambda family: family.sire.runners), width=14),
-        _Column("sire_elite", of_family(lambda family: family.sire.elite)),
+        _Column("sire_elite", of_family(lambda family: family.sire.elite if family.sire.proven else None)),
         _Column("dam_runners", of_family(lambda family: family.dam.runners), width=14),
-        _Column("dam_elite", of_family(lambda family: family.dam.elite)),
+        _Column("dam_elite", of_family(lambda family: family.dam.elite if family.dam.proven else None)),
     ]
     for part in sorted({each.part for card in report.cards for each in card.influences}):
         yield _Column(f"{part}_push", push(part), "+0.00;-0.00", 19)
@@ -112,7 +119,7 @@ def _about(report: SaleReport) -> Iterator[str]:
     if report.simulated:
         yield SIMULATED
     if model := report.model:
-        yield f"Model: {model.title}. It learned from: {model.trained_on}"
+        yield f"Model: {model.title}. What it learned from: {model.trained_on}"
         yield from model.record
         yield f"probability is the chance of {model.target}; low and high bound its 95% interval."
         yield "value is a lot's chance as a multiple of that of lots at about its price."

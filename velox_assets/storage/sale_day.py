@@ -7,11 +7,22 @@ from typing import Any
 
 from velox_assets.storage.database import Database
 
-_LOT = "hip, horse, sex, birth_year, foaled, sire, dam, status, price, currency, session, consignor"
+# A price in another currency than its sale's cannot be set beside the others, or against a budget.
+_PRICE = """case when lots.currency is not distinct from (select currency from records.sales where sale = %(sale)s)
+    then nullif(lots.price, 0) end as price"""
+_LOT = f"hip, horse, sex, birth_year, foaled, sire, dam, status, {_PRICE}, session, consignor"
 LOTS_THEN = f"""
 select {_LOT} from records.lots where sale = %(sale)s and loaded_at <= %(cutoff)s
 union all
-select {_LOT} from records.replaced_lots where sale = %(sale)s and loaded_at <= %(cutoff)s and %(cutoff)s < replaced_at
+select {_LOT} from records.replaced_lots as lots
+where sale = %(sale)s and loaded_at <= %(cutoff)s and %(cutoff)s < replaced_at
+"""
+
+# To two figures, since more would claim more than is known. A budget is held against the figure that is shown.
+_ROUGHLY = "round({0}::numeric, 1 - floor(log({0}))::int)::float8 as {0}"
+EXPECTED = f"""
+select hip, {", ".join(map(_ROUGHLY.format, ("expected", "low", "high")))}
+from models.expected_prices where estimate_id = %(estimate)s
 """
 
 # A lot whose crop is settled, and that has either its label or too few starts for one.
@@ -73,7 +84,7 @@ def details_of(db: Database, scoring: Any) -> dict[str, Any]:
 
 
 def expected_of(db: Database, estimate: Any) -> dict[str, Any]:
-    rows = db.rows("select * from models.expected_prices where estimate_id = %s", [estimate and estimate.estimate_id])
+    rows = db.rows(EXPECTED, {"estimate": estimate and estimate.estimate_id})
     return {row.hip: row for row in rows}
 
 
@@ -82,6 +93,19 @@ def families(db: Database, sale: str) -> dict[str, Any]:
     if not db.exists("published.pedigrees"):
         return {}
     return {row.hip: row for row in db.rows("select * from published.pedigrees where sale = %s", [sale])}
+
+
+def results_await_update(db: Database) -> bool:
+    """Whether races have come in or been corrected since the ratings and pedigrees were made."""
+    return bool(
+        db.value(
+            """select exists (
+                   select from landing.files where kind = 'results'
+                       and queued_at > (select coalesce(max(published_at), '-infinity') from models.publications)
+                       and exists (select from records.races where races.file_id = files.file_id)
+               )"""
+        )
+    )
 
 
 def past_horses(db: Database, scoring: Any, born_by: int | None) -> list[Any]:
@@ -116,7 +140,7 @@ def outcomes(db: Database, sale: str, scoring: Any) -> list[Any]:
                 select *, row_number() over (order by probability desc, substring(hip from '\d+')::numeric, hip) as rank
                 from models.scores where scoring_id = %(scoring)s and probability is not null
             )
-            select rank, ranked.hip, ranked.sire, ranked.dam, probability, lots.price, ratings.horse, starts, rating,
+            select rank, ranked.hip, ranked.sire, ranked.dam, probability, {_PRICE}, ratings.horse, starts, rating,
                 made_starts, coalesce(elite, false) as elite, {KNOWN_OUTCOME} as known,
                 outcomes.horse_id in (select horse_id from published.populations where held_out) as held_out
             from ranked

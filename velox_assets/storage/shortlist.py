@@ -10,7 +10,7 @@ from velox_assets.storage.home import Home
 from velox_assets.storage.needs import why_no_champion
 from velox_assets.storage.prices import FEWEST_PRICES, last_estimate
 from velox_assets.storage.publishing import is_current
-from velox_assets.storage.sale_day import LOTS_THEN, end_of
+from velox_assets.storage.sale_day import EXPECTED, LOTS_THEN, end_of, results_await_update
 from velox_assets.storage.sales import require_sale
 from velox_assets.storage.scores import last_scoring, scoring_due
 from velox_assets.storage.versions import EXTRACTORS, can_be_fed, leading_champion, moved_aliases, version_of
@@ -18,22 +18,35 @@ from velox_ml.models.predictors import DISTANCE, MEDIA
 
 COLUMNS = "rank hip sire dam sex probability low high lift distance_category missing model_version".split()  # noqa: SIM905
 
-_LOTS_NOW = """
+# A day before the catalogue came in is given today's lots, with nothing said of them.
+_LOTS_HELD = f"""
+with held_then as (select hip, sire, dam, sex, status from ({LOTS_THEN}) as lots)
 select lots.hip, lots.sire, lots.dam, lots.sex, probability, low, high, distance_category,
     coalesce(missing, array_to_string(array(
         select medium from unnest(%(media)s) with ordinality as media (medium, place)
-        where medium <> all(coalesce(held, '{}')) order by place
+        where medium <> all(coalesce(held, '{{}}')) order by place
     ), ' ')) as missing
-from records.lots
+from (
+    table held_then
+    union all
+    select hip, sire, dam, sex, status from records.lots where sale = %(sale)s and not exists (table held_then)
+) as lots
 left join models.scores on scores.hip = lots.hip and scoring_id = %(scoring)s
 left join (
-    select hip, array_agg(medium) as held from records.takes_in_use where sale = %(sale)s and usable group by hip
+    select hip, array_agg(medium) as held from records.takes_in_use
+    where sale = %(sale)s and usable
+        and sha256 not in (
+            select sha256 from records.media_files where sale = %(sale)s
+            group by sha256 having min(loaded_at) > %(cutoff)s
+        )
+    group by hip
 ) as takes on takes.hip = lots.hip
-where sale = %(sale)s and status is distinct from 'out'
+where status is distinct from 'out'
 """
-_LOTS_SCORED = """
+_LOTS_SCORED = f"""
 select hip, sire, dam, sex, probability, low, high, distance_category, missing
-from models.scores where scoring_id = %(scoring)s
+from models.scores
+where scoring_id = %(scoring)s and hip not in (select hip from ({LOTS_THEN}) as lots where status = 'out')
 """
 _RANKED = r"""
 select rank, hip, sire, dam, sex, probability, low, high, probability / %(base_rate)s as lift, distance_category,
@@ -46,7 +59,7 @@ from (
     window in_order as (order by probability desc nulls last, substring(hip from '\d+')::numeric, hip)
 ) as ranked
 left join (select hip, price from ({then}) as lots) as paid using (hip)
-left join (select hip, expected from models.expected_prices where estimate_id = %(estimate)s) as pages using (hip)
+left join (select hip, expected from ({expected}) as prices) as pages using (hip)
 where (%(sex)s is null or sex = %(sex)s) and (coalesce(price, expected) > %(max_price)s) is not true
     and (%(distance)s is null or distance_category = %(distance)s)
 order by place limit %(top)s
@@ -88,9 +101,8 @@ def read_shortlist(
         "version": scoring and scoring.version,
         "base_rate": scoring.base_rate if scoring else 1.0,
     }
-    rows = home.db.rows(
-        _RANKED.format(lots=_LOTS_SCORED if as_of and scoring else _LOTS_NOW, then=LOTS_THEN), parameters
-    )
+    lots = _LOTS_SCORED if as_of and scoring else _LOTS_HELD
+    rows = home.db.rows(_RANKED.format(lots=lots, then=LOTS_THEN, expected=EXPECTED), parameters)
     scored = bool(scoring) and scoring.predictor != DISTANCE
     notes = _scoring_notes(home, scoring) if scored else []
     if as_of and not scored:
@@ -102,6 +114,12 @@ def read_shortlist(
         notes.append(f"{price_note(estimate)} --max-price {rule}.")
     notes += [] if as_of else _staleness_notes(home, sale, scored=scored)
     return Shortlist(rows, notes, _basis(home, scoring) if scored else ())
+
+
+def last_chances(db: Database, sale: str, by_end_of: dt.date | None) -> Any:
+    """The scoring that stood then, unless it gave distances alone."""
+    scoring = last_scoring(db, sale, by_end_of)
+    return scoring if scoring and scoring.predictor != DISTANCE else None
 
 
 def price_note(estimate: Any) -> str:
@@ -184,6 +202,6 @@ def _staleness_notes(home: Home, sale: str, *, scored: bool) -> list[str]:
                           except select hip from published.pedigrees where sale = %(sale)s)""",
         {"sale": sale},
     )
-    if unread or not is_current(db) or scoring_due(db, sale):
-        return ["The scores may not cover the latest lots and media. Run `velox update`."]
+    if unread or not is_current(db) or scoring_due(db, sale) or results_await_update(db):
+        return ["The scores may not cover the latest lots, media and results. Run `velox update`."]
     return []

@@ -25,10 +25,9 @@ from velox_assets.storage import sale_day
 from velox_assets.storage.home import Home
 from velox_assets.storage.media import load_walk_features, pose_model_in_use
 from velox_assets.storage.prices import last_estimate
-from velox_assets.storage.scores import last_scoring
-from velox_assets.storage.shortlist import price_note, read_shortlist
+from velox_assets.storage.shortlist import last_chances, price_note, read_shortlist
 from velox_ml.gait.names import NOTES
-from velox_ml.models.predictors import DISTANCE, SHORTLIST_ORDER
+from velox_ml.models.predictors import SHORTLIST_ORDER
 from velox_ml.value.likeness import most_alike
 from velox_ml.value.standing import gait_standings, looks_cheap, share_below, value_for_price
 
@@ -40,8 +39,7 @@ def gather_report(home: Home, sale: str, as_of: dt.date | None, marked: Sequence
     """With `as_of`, from what Velox held by the end of that day."""
     db, shortlist = home.db, read_shortlist(home, sale, as_of=as_of)
     held, rows = sale_day.sale_of(db, sale), shortlist.rows
-    scoring = last_scoring(db, sale, as_of)
-    scoring = scoring if scoring and scoring.predictor != DISTANCE else None
+    scoring = last_chances(db, sale, as_of)
     estimate = last_estimate(db, sale, sale_day.end_of(as_of))
     now, then = sale_day.lots_then(db, sale, None), sale_day.lots_then(db, sale, as_of)
     expected, families = sale_day.expected_of(db, estimate), sale_day.families(db, sale)
@@ -49,7 +47,7 @@ def gather_report(home: Home, sale: str, as_of: dt.date | None, marked: Sequence
     details = [stored.get(row.hip, {"parts": {}, "chances": {}}) for row in rows]
     takes = sale_day.takes_by_hip(db, sale, as_of)
 
-    paid = [lot.price if (lot := then.get(row.hip)) and lot.currency == held.currency else None for row in rows]
+    paid = [then[row.hip].price if row.hip in then else None for row in rows]
     guessed = [expected[row.hip].expected if row.hip in expected else None for row in rows]
     prices = np.array([price or guess for price, guess in zip(paid, guessed, strict=True)], float)
     values = value_for_price(np.array([row.probability for row in rows], float), prices)
@@ -80,7 +78,7 @@ def gather_report(home: Home, sale: str, as_of: dt.date | None, marked: Sequence
                 distance=row.distance_category,
                 status=then[row.hip].status if row.hip in then else None,
                 price=paid[place],
-                expected=guess and (_roughly(guess.expected), _roughly(guess.low), _roughly(guess.high)),
+                expected=guess and (guess.expected, guess.low, guess.high),
                 value=_known(values[place]),
                 looks_cheap=bool(cheap[place]),
                 family=_family(families.get(row.hip)),
@@ -117,11 +115,6 @@ def gather_report(home: Home, sale: str, as_of: dt.date | None, marked: Sequence
 
 def _known(value: float) -> float | None:
     return None if math.isnan(value) else round(float(value), 4)
-
-
-def _roughly(price: float) -> float:
-    """More digits would claim more than is known."""
-    return float(f"{price:.2g}")
 
 
 def _verdict(take: Any) -> TakeVerdict:

@@ -10,6 +10,7 @@ from velox_assets.storage.home import Home
 from velox_assets.storage.media import pose_model_in_use
 from velox_assets.storage.media_queue import loose_ends
 from velox_assets.storage.needs import why_no_champion
+from velox_assets.storage.sale_day import results_await_update
 from velox_assets.storage.shortlist import price_note
 from velox_assets.storage.versions import EXTRACTORS, leading_champion, metrics_of, version_of
 
@@ -72,6 +73,8 @@ def next_steps(home: Home, sale: str, cards: Sequence[Card], *, scored: bool, pr
             "For the sires' and dams' records, bring in whole seasons of results: `velox import results FOLDER`, "
             "then `velox update`."
         )
+    elif results_await_update(db):
+        steps.append("The sires' and dams' records are from before your last import. Run `velox update`.")
     elif not any(card.family for card in cards):
         steps.append(
             "No sire or dam has a record. Run `velox update`; if that brings none, import whole seasons from the "

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from velox_assets.storage import sale_day
 from velox_assets.storage.home import Home
 from velox_assets.storage.sales import require_sale
-from velox_assets.storage.scores import last_scoring
-from velox_assets.storage.shortlist import learned_from
+from velox_assets.storage.shortlist import last_chances, learned_from
 from velox_assets.storage.versions import version_of
 from velox_ml.value.picks import rate_interval
 
@@ -56,11 +55,11 @@ def review_sale(home: Home, sale: str, as_of: dt.date | None, top: int | None) -
     db = home.db
     require_sale(db, sale)
     last_day = as_of or sale_day.sale_of(db, sale).date + _LONGEST_SALE
-    on_the_day = last_scoring(db, sale, last_day)
+    on_the_day = last_chances(db, sale, last_day)
     scoring = on_the_day if on_the_day or as_of else sale_day.first_scoring(db, sale)
     lots = sale_day.outcomes(db, sale, scoring) if scoring and db.exists("published.populations") else []
     if not lots:
-        cure = f"Velox had not scored it by {as_of}" if as_of else "Velox has not scored it. Run `velox update`"
+        cure = f"Velox had not scored it by {as_of}" if as_of else "Velox has not scored it. `velox shortlist` says why"
         return SaleReview([], [], [f"There is nothing to review: {cure}."])
     notes = [
         f"This is what {scoring.predictor} version {scoring.version} said on {scoring.scored_at.astimezone():%Y-%m-%d}."

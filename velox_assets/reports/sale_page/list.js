@@ -11,8 +11,8 @@ const folded = (text) =>
     .toLowerCase();
 const state = { sort: null, rising: true, rows: ROWS_AT_ONCE, found: [], compared: [], scroll: 0 };
 
-const parentCell = ({ runners, elite }) =>
-  runners ? [`${elite} elite`, el("small", {}, `of ${counted(runners, "runner")}`)] : "";
+const parentCell = ({ runners, proven, elite }) =>
+  runners ? [proven ? `${elite} elite` : "None judged", el("small", {}, `of ${counted(runners, "runner")}`)] : "";
 const parentColumn = (side, title) => ({
   name: side,
   title,
