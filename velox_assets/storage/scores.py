@@ -9,6 +9,7 @@ from psycopg2.extras import Json, execute_values
 
 from velox_assets.storage.database import Database
 from velox_assets.storage.publishing import is_current
+from velox_assets.storage.sale_day import end_of
 from velox_assets.storage.versions import working_champions
 from velox_ml.models.predictors import DISTANCE, SHORTLIST_ORDER
 
@@ -115,10 +116,9 @@ def add_scoring(
 
 def last_scoring(db: Database, sale: str, by_end_of: dt.date | None = None) -> Any:
     """A sale's latest scoring, or the latest on or before a day by this machine's clock. None if there is none."""
-    cutoff = dt.datetime.combine(by_end_of, dt.time.max).astimezone() if by_end_of else "infinity"
     rows = db.rows(
         "select * from models.scorings where sale = %s and scored_at <= %s order by scoring_id desc limit 1",
-        [sale, cutoff],
+        [sale, end_of(by_end_of)],
     )
     return rows[0] if rows else None
 

@@ -174,7 +174,7 @@ def _scoring_notes(home: Home, scoring: Any) -> list[str]:
     if learned_from(home.db, model, scoring.sale):
         notes.append("The model learned from this sale's own horses, so these figures are hindsight.")
     if model.target != home.settings.labels.target:
-        notes.append(f"These are chances of {model.target}: no model has passed the gate under your new rules.")
+        notes.append(f"These are chances of {model.target}: {model.predictor} has no champion under your new rules.")
     if scoring.drift:
         notes.append(f"This sale differs from training, so trust its scores less. {scoring.drift}")
     if unused:
