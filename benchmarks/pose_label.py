@@ -10,11 +10,13 @@ train` and `velox pose evaluate` follow. Chromium must be on the PATH.
 import argparse
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +50,9 @@ def new_page() -> Iterator[Page]:
 def labelling(arguments: list[object], env: Mapping[str, str]) -> Iterator[tuple[subprocess.Popen[str], str]]:
     """`velox pose label`, running, and the address of its page."""
     command = [VELOX, "pose", "label", *map(str, arguments), "--no-browser"]
-    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
+    # A shell's background job ignores Ctrl+C, and its children would too.
+    as_in_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True, preexec_fn=as_in_a_terminal) as process:
         try:
             yield process, process.stdout.readline().strip()
         finally:

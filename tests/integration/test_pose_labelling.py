@@ -92,7 +92,7 @@ def test_frames_marked_in_the_browser_make_a_project_that_trains(clips, folder, 
         page.mouse.click(*on_screen(page, reference_points(clips, frames[2])[0]))
         saved(page, folder)
         process.send_signal(signal.SIGINT)
-        assert process.wait() == 0
+        assert process.wait(120) == 0
 
     with labelling([clips, "--out", folder, "--no-hints"], env) as (process, url):
         page.goto(url)
@@ -104,7 +104,7 @@ def test_frames_marked_in_the_browser_make_a_project_that_trains(clips, folder, 
         page.click("#finish")
         expect(page.locator("#command")).to_have_text(f"velox pose train {folder}")
         page.click("#stop")
-        assert process.wait() == 0
+        assert process.wait(120) == 0
 
     assert all(address.startswith((first_url, url)) for address in asked)
     assert not (tmp_path / "empty" / "postgres").exists()
