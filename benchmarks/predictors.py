@@ -35,7 +35,9 @@ def best_possible_auc(home: Home) -> float:
     """Of a judge who knows each lot's true breeding and the exact trace in each medium that it has."""
     recipe = StudFiles(home.settings.home / "stud").recipe()
     stud = simulate(SIZES[recipe.size], recipe.signal, recipe.seed, dt.date.today())
-    hidden = pd.concat(sale.lots.assign(sale=sale.name) for sale in stud.sales).astype({"hip": str})
+    hidden = pd.concat(sale.lots.drop(columns="price").assign(sale=sale.name) for sale in stud.sales).astype(
+        {"hip": str}
+    )
     listed = home.db.frame("select sale, hip from published.populations where predictor = 'overall' order by horse_id")
     lots, chance = listed.merge(hidden, how="left"), np.zeros(len(listed))
     for held, rows in lots.groupby([lots[count] > 0 for count in TRACES.values()]).indices.items():
