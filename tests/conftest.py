@@ -79,6 +79,15 @@ def velox(new_velox):
         yield velox
 
 
+@pytest.fixture
+def write(tmp_path):
+    def write(name, *lines):
+        (tmp_path / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
+        return tmp_path / name
+
+    return write
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Real data to test on, which is not ours to publish and lies beside the checkout."""

@@ -26,15 +26,6 @@ def velox(one_home):
     return one_home
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(name, *lines):
-        (tmp_path / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
-        return tmp_path / name
-
-    return write
-
-
 def race(number, *runners, purse=900):
     return [f"2020-03-14,GB,Fenwick,{number},{purse},{runner}" for runner in runners]
 

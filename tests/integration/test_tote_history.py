@@ -33,15 +33,6 @@ def velox(one_home):
     return one_home
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(name, *lines):
-        (tmp_path / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
-        return tmp_path / name
-
-    return write
-
-
 def held(velox, table="dividends"):
     return [
         tuple(row)
