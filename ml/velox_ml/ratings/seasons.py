@@ -14,6 +14,13 @@ SOUTHERN = SOUTHERN_AUGUST + SOUTHERN_JULY
 IMPORTERS = ("HK", "MAC", "SIN", "MAL")
 _AUGUST_SEASONS = (*SOUTHERN_AUGUST, "HK", "MAC")
 
+FOALING_MONTHS = {"north": 4, "south": 10}
+"""A horse known only by its birth year was foaled on the first of this month. dbt receives it as a variable."""
+
+
+def foaling_date(foaled: date | None, birth_year: int, *, southern: bool) -> date:
+    return foaled or date(birth_year, FOALING_MONTHS["south" if southern else "north"], 1)
+
 
 def season_bounds(country: str, season: int) -> tuple[date, date]:
     """The first and last day of a country's racing year."""
