@@ -19,6 +19,7 @@ from velox_ml.ratings.rules import RatingRules
 
 # Dagster's telemetry is switched off in its instance settings, and dbt's in its project file too.
 _QUIET_DEPENDENCIES = {
+    "AWS_EC2_METADATA_DISABLED": "true",
     "DO_NOT_TRACK": "1",
     "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
     "GX_ANALYTICS_ENABLED": "false",
@@ -37,6 +38,8 @@ class Settings:
     as_of: dt.date | None = None
     """The date to build for, where that is not today."""
     database_url: str | None = field(default=None, repr=False)
+    store_url: str | None = field(default=None, repr=False)
+    broker_url: str | None = field(default=None, repr=False)
     provider_key: str | None = field(default=None, repr=False)
     ratings: RatingRules = field(default_factory=RatingRules)
     labels: LabelRules = field(default_factory=LabelRules)
@@ -49,6 +52,8 @@ class Settings:
             "VELOX_HOME": str(self.home.parent if self.demo else self.home),
             "VELOX_DEMO": "1" if self.demo else "",
             "VELOX_DATABASE_URL": self.database_url or "",
+            "VELOX_STORE_URL": self.store_url or "",
+            "VELOX_BROKER_URL": self.broker_url or "",
             "VELOX_PROVIDER_KEY": self.provider_key or "",
         }
         return {**os.environ, **chosen}
@@ -70,6 +75,8 @@ def load_settings(*, demo: bool = False, home: Path | None = None) -> Settings:
     return Settings(
         home=folder,
         database_url=os.environ.get("VELOX_DATABASE_URL") or None,
+        store_url=os.environ.get("VELOX_STORE_URL") or None,
+        broker_url=os.environ.get("VELOX_BROKER_URL") or None,
         provider_key=os.environ.get("VELOX_PROVIDER_KEY") or None,
         **rules,
     )

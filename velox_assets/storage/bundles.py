@@ -28,7 +28,7 @@ def load_bundle(home: Home, version: Any) -> Bundle:
         raise VeloxError(f"{title}: {error}. Upgrade Velox.") from None
     except (OSError, SafetensorError):
         raise DamagedBundle(
-            f"The file of {title} is missing or damaged: {home.store.local_path(version.bundle_key)}. "
+            f"The file of {title} is missing or damaged: {home.store.where(version.bundle_key)}. "
             "Put back a copy, or choose another version with `velox models promote`."
         ) from None
 

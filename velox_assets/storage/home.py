@@ -11,6 +11,7 @@ from velox_assets.storage.schema import migrate
 from velox_assets.storage.server import EmbeddedServer
 
 if TYPE_CHECKING:
+    from velox_assets.storage.bucket import Bucket
     from velox_assets.storage.store import Store
 
 
@@ -44,7 +45,7 @@ class Home:
         return db
 
     @cached_property
-    def store(self) -> "Store":
-        from velox_assets.storage.store import Store
+    def store(self) -> "Store | Bucket":
+        from velox_assets.storage.store_choice import open_store
 
-        return Store(self.folder("store"))
+        return open_store(self)

@@ -47,4 +47,4 @@ def load_takes(home: Home, medium: str, pose_model: str | None, take_ids: Sequen
 def load_pictures(home: Home, take_ids: Sequence[str]) -> dict[str, bytes]:
     """A small JPEG of each take."""
     keys = home.db.rows("select take_id, key from records.takes_in_use where take_id = any(%s)", [list(take_ids)])
-    return {take_id: home.store.read(f"{key}/{PICTURE}") for take_id, key in keys}
+    return dict(home.store.each(lambda take: (take.take_id, home.store.read(f"{take.key}/{PICTURE}")), keys))

@@ -85,11 +85,13 @@ def save_unusable(home: Home, work: Extraction, reason: str) -> None:
 
 def index_extractions(home: Home, done: Sequence[Extraction]) -> int:
     """Record finished extractions, and give the number that are usable."""
-    rows = []
-    for work in done:
+
+    def row(work: Extraction) -> tuple[str, str, str, bool, str | None, str]:
         usable = home.store.exists(f"{work.key}/{_EMBEDDINGS}")
         reason = None if usable else home.store.read(f"{work.key}/{_REASON}").decode()
-        rows.append((work.walk_id, work.pose_model, EXTRACTOR, usable, reason, work.key))
+        return work.walk_id, work.pose_model, EXTRACTOR, usable, reason, work.key
+
+    rows = list(home.store.each(row, done))
     with home.db.transaction() as cursor:
         execute_values(
             cursor,
@@ -112,7 +114,8 @@ def load_walk_features(home: Home, pose_model: str | None, walk_ids: Sequence[st
     )
     found = list(keys) if walk_ids is None else [walk_id for walk_id in walk_ids if walk_id in keys]
     views = {view: np.empty((len(found), width), np.float32) for view, width in WIDTHS.items()}
-    for row, walk_id in enumerate(found):
-        for view, values in safetensors.numpy.load(home.store.read(f"{keys[walk_id]}/{_EMBEDDINGS}")).items():
+    files = home.store.each(home.store.read, (f"{keys[walk_id]}/{_EMBEDDINGS}" for walk_id in found))
+    for row, file in enumerate(files):
+        for view, values in safetensors.numpy.load(file).items():
             views[view][row] = values
     return WalkFeatures(found, views)

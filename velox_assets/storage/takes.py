@@ -80,8 +80,8 @@ def _save_outcome(home: Home, work: TakeWork, reason: str | None, measures: Mapp
 def index_takes(home: Home, done: Sequence[TakeWork]) -> int:
     """Record processed takes, and give the number that are usable."""
     rows = []
-    for work in done:
-        outcome = json.loads(home.store.read(f"{work.key}/{_OUTCOME}"))
+    outcomes = home.store.each(home.store.read, (f"{work.key}/{_OUTCOME}" for work in done))
+    for work, outcome in zip(done, map(json.loads, outcomes), strict=True):
         reason, measures = outcome["reason"], json.dumps(outcome["measures"])
         rows.append((work.take_id, EXTRACTORS[work.medium], reason is None, reason, work.key, measures))
     with home.db.transaction() as cursor:
@@ -106,7 +106,8 @@ def load_take_features(
     )
     found = [take_id for take_id in take_ids if take_id in keys]
     views = {view: np.empty((len(found), width), np.float32) for view, width in _WIDTHS[medium].items()}
-    for row, take_id in enumerate(found):
-        for view, values in safetensors.numpy.load(home.store.read(f"{keys[take_id]}/{_EMBEDDINGS}")).items():
+    files = home.store.each(home.store.read, (f"{keys[take_id]}/{_EMBEDDINGS}" for take_id in found))
+    for row, file in enumerate(files):
+        for view, values in safetensors.numpy.load(file).items():
             views[view][row] = values
     return found, views
