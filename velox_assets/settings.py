@@ -30,6 +30,29 @@ _QUIET_DEPENDENCIES = {
 
 
 @dataclass(frozen=True)
+class UpkeepRules:
+    """How a home keeps itself up to date."""
+
+    inbox: str = "inbox"
+    """The folder that is watched, within the home or anywhere else."""
+    settle_s: float = 5
+    """How long a dropped file must lie still before it is taken."""
+    fresh_hours: float = 26
+    """The freshness policy of the published ratings and the scores: over a day, which can have 25 hours."""
+    results_days: int = 45
+    """The age at which a country's last result is called old."""
+
+    def __post_init__(self) -> None:
+        if not (self.inbox.strip() and self.settle_s >= 0 and 0 < self.fresh_hours < 100_000):
+            raise ValueError("inbox must name a folder, settle_s must be 0 or more, and fresh_hours above 0")
+
+    @property
+    def fresh_for(self) -> dt.timedelta:
+        # Dagster allows no shorter policy.
+        return max(dt.timedelta(hours=self.fresh_hours), dt.timedelta(minutes=1))
+
+
+@dataclass(frozen=True)
 class Settings:
     """Where a home is, and the rules that it runs by."""
 
@@ -41,10 +64,12 @@ class Settings:
     store_url: str | None = field(default=None, repr=False)
     broker_url: str | None = field(default=None, repr=False)
     provider_key: str | None = field(default=None, repr=False)
+    webhook_url: str | None = field(default=None, repr=False)
     ratings: RatingRules = field(default_factory=RatingRules)
     labels: LabelRules = field(default_factory=LabelRules)
     training: TrainingRules = field(default_factory=TrainingRules)
     racing: RacingRules = field(default_factory=RacingRules)
+    upkeep: UpkeepRules = field(default_factory=UpkeepRules)
 
     def environment(self) -> dict[str, str]:
         """The environment under which a child process loads these same settings."""
@@ -59,7 +84,13 @@ class Settings:
         return {**os.environ, **chosen}
 
 
-_SECTIONS = {"ratings": RatingRules, "labels": LabelRules, "training": TrainingRules, "racing": RacingRules}
+_SECTIONS = {
+    "ratings": RatingRules,
+    "labels": LabelRules,
+    "training": TrainingRules,
+    "racing": RacingRules,
+    "upkeep": UpkeepRules,
+}
 
 
 def load_settings(*, demo: bool = False, home: Path | None = None) -> Settings:
@@ -70,6 +101,7 @@ def load_settings(*, demo: bool = False, home: Path | None = None) -> Settings:
     demo = demo or os.environ.get("VELOX_DEMO") == "1"
     folder = home_folder(demo=demo, root=home)
     rules = _read_rules(folder / "velox.toml")
+    rules["webhook_url"] = os.environ.get("VELOX_WEBHOOK_URL") or None
     if demo:
         return Settings(home=folder, demo=True, **rules)
     return Settings(

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from velox_assets.defs.scoring.champions import unready_sales
-from velox_assets.defs.training.schedule import training_waiting
 from velox_assets.demo.breeding import breed
 from velox_assets.demo.racing import race
 from velox_assets.storage.inputs import load_takes
@@ -15,6 +14,7 @@ from velox_assets.storage.populations import load_population
 from velox_assets.storage.registry import Registry
 from velox_assets.storage.takes import TakeWork, index_takes, save_take
 from velox_assets.storage.versions import champion_of
+from velox_assets.upkeep.training import training_waiting
 
 
 @pytest.fixture(scope="module")

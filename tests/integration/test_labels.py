@@ -6,7 +6,7 @@ import dagster as dg
 import numpy as np
 import pytest
 
-from velox_assets.definitions import build_graph
+from velox_assets.definitions import build_definitions
 from velox_assets.demo.breeding import breed
 from velox_assets.demo.racing import race
 from velox_assets.storage.dbt import prepare_project, run_dbt
@@ -30,14 +30,13 @@ def files_in_store(velox):
 
 
 def test_the_graph_runs_from_files_to_scores_and_every_asset_is_described(rated):
-    graph = build_graph(rated.home).definitions.resolve_asset_graph()
+    graph = build_definitions(rated.home).resolve_asset_graph()
     assert graph.get_all_asset_keys() == graph.materializable_asset_keys
     behind_scores = dg.AssetSelection.assets("scores").upstream().resolve(graph)
     assert {"landed_results", "landed_media", "pedigrees", *PREDICTORS} <= {key.path[0] for key in behind_scores}
     assert [node.key for node in graph.asset_nodes if not node.description] == []
-    assert [key.name for key in graph.asset_check_keys if not graph.get_check_spec(key).blocking] == [
-        "media_are_like_training"
-    ]
+    warnings = {key.name for key in graph.asset_check_keys if not graph.get_check_spec(key).blocking}
+    assert warnings == {"media_are_like_training", "results_are_recent", "champions_are_recent"}
 
 
 def test_dbts_unit_tests_pass(rated):

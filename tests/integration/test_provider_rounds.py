@@ -24,7 +24,7 @@ def test_an_interrupted_round_resumes_and_ends_in_labels(velox, tmp_path, monkey
 
     def run(as_of=None):
         home = Home(replace(velox.home.settings, as_of=as_of))
-        with open_runner(home, intake_only=True) as runner:
+        with open_runner(home) as runner:
             runner.run_due(STAGES)
         return runner.runs
 

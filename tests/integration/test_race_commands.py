@@ -105,11 +105,10 @@ def test_a_damaged_archive_of_workouts_does_not_hold_up_the_others(priced, tmp_p
 
 def test_new_results_bring_a_challenger_that_is_compared_with_the_champion(priced, tmp_path):
     from velox_assets.cli.session import open_runner
-    from velox_assets.defs.racing.graph import train_if_due
 
     priced("import", "results", saved(RESULTS[RESULTS["date"] >= DAYS[40]], tmp_path / "more.csv"))
-    with open_runner(priced.home, intake_only=True) as runner:
-        train_if_due(runner)
+    with open_runner(priced.home) as runner:
+        runner.run_due(["train_race"])
     assert "than version 1" in priced.home.db.value("select verdict from models.versions where version = 2")
 
 

@@ -36,7 +36,7 @@ def velox(new_velox, tmp_path_factory):
 def rebuilt(velox, sql):
     """Rows of `build` after the ratings stage alone, which spares a run of dbt."""
     home = velox.home
-    with open_runner(home, intake_only=True) as runner:
+    with open_runner(home) as runner:
         runner.run_due(["rate"])
     return [tuple(row) for row in home.db.rows(sql)]
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from populations import RULES, archive, population, probabilities, takes_of, train, view
 
-from velox_assets.defs.training.schedule import is_due
 from velox_assets.storage.registry import Provenance
+from velox_assets.upkeep.training import is_due
 from velox_ml.clustering.scenes import fit_clusters
 from velox_ml.evaluation.gate import beats_chance, no_worse
 from velox_ml.evaluation.skill import Trial

@@ -7,7 +7,7 @@ from scipy.stats import mannwhitneyu
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from velox_assets.defs.training.schedule import is_due
+from velox_assets.upkeep.training import is_due
 from velox_ml.evaluation.gate import no_worse
 from velox_ml.evaluation.skill import Trial
 from velox_ml.evaluation.splits import deal_folds

@@ -41,12 +41,18 @@ def take_media(
 ) -> int:
     """Import walks, photos and scans, extract their features, and give the exit status."""
     from velox_assets.defs.media.offers import media_offers
+    from velox_assets.readers.media import find_files
     from velox_assets.storage.sales import require_sale
 
     require_sale(home.db, sale)
     # In the home, since a sale's videos may not fit where the system keeps temporary files.
     with tempfile.TemporaryDirectory(dir=home.folder("cache")) as scratch:
-        offers = media_offers(home, paths, sale, Path(scratch), kind=kind, taken=taken, fps=fps, manifest=manifest)
+        files = find_files(paths)
+        offers = media_offers(home, files, sale, Path(scratch), kind=kind, taken=taken, fps=fps, manifest=manifest)
+        if not offers:
+            raise VeloxError(
+                f"There are no files in {', '.join(map(str, paths))}. Give the folder of walks, photos or scans."
+            )
         return take_offers(home, sale, offers)
 
 
@@ -54,7 +60,7 @@ def take_offers(home: "Home", sale: str, offers: Sequence["Offer"]) -> int:
     from velox_assets.storage.media_records import KIND
 
     media = [medium for medium in NOUNS if any(offer.options.get("medium", "walk") == medium for offer in offers)]
-    stages = ["land_media", "publish_media", "check_walks", *(f"extract_{NOUNS[medium]}s" for medium in media)]
+    stages = ["check_walks", *(f"extract_{NOUNS[medium]}s" for medium in media)]
     status = import_files(home, KIND, offers, stages)
     for medium in media:
         _report_usable(home, medium, sale)
@@ -175,7 +181,7 @@ def _remove(home: "Home", medium: str, sale: str, given: Sequence[str]) -> None:
     except ValueError:
         raise click.BadParameter('give a hip, such as 12 or 12A, or "all".', param_hint="--remove") from None
     noun = NOUNS[medium]
-    with open_runner(home, intake_only=True) as runner:
+    with open_runner(home) as runner:
         if unknown := sorted(set(hips or ()) - {row.hip for row in _takes(home, medium, sale)}):
             raise VeloxError(f"{sale} has no {noun} of hip {', '.join(unknown)}, so nothing was removed.")
         removed = remove_takes(home, medium, sale, hips)

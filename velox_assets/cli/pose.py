@@ -1,7 +1,6 @@
 """`velox pose`."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,10 +22,9 @@ def _change_pose_model(home: "Home", config: dict[str, object]) -> None:
     from velox_assets.cli.media import report_walks
     from velox_assets.storage.media import pose_model_in_use
 
-    with open_runner(home, intake_only=True) as runner:
-        stage = next(stage for stage in runner.stages if stage.name == "train_pose")
-        titled = replace(stage, title="Changing the pose model") if "use" in config else stage
-        replace(runner, stages=[titled]).run(stage.name, config={"pose_model": config})
+    with open_runner(home) as runner:
+        title = "Changing the pose model" if "use" in config else None
+        runner.run("train_pose", config={"pose_model": config}, title=title)
         say(f"Pose model {pose_model_in_use(home)} is now in use.")
         runner.run_due(["extract_walks"])
     report_walks(home)

@@ -51,10 +51,8 @@ def import_workouts(ctx: click.Context, paths: Sequence[Path], dates: str | None
 
 
 def _take(kind: str, paths: Sequence[Path], options: Mapping[str, Any]) -> int:
-    from velox_assets.defs.racing.graph import INTAKE_STAGES
     from velox_assets.defs.records.offers import offer_tables
-    from velox_assets.defs.tote.graph import STAGES_OF
 
-    home, stages = open_home(), {**STAGES_OF, "workouts": INTAKE_STAGES}[kind]
+    home = open_home()
     with offer_tables(home, paths, options) as offers:
-        return import_files(home, kind, offers, [stage.name for stage in stages])
+        return import_files(home, kind, offers)

@@ -106,10 +106,8 @@ def predict(card: Path, model: str, layout: str | None, dates: Any, output_forma
     home = open_home()
 
     def train() -> None:
-        from velox_assets.defs.racing.graph import train_if_due
-
-        with open_runner(home, intake_only=True) as runner:
-            train_if_due(runner)
+        with open_runner(home) as runner:
+            runner.run_due(["train_race"])
 
     prices = price_card(home, read.runners, model, train)
     columns = [each.name for each in fields(Price)]

@@ -109,7 +109,7 @@ def import_ratings(ctx: click.Context, path: Path, date: "dt.datetime | None") -
     if not files:
         raise VeloxError(f"{path} holds no files. Name the provider's file, or its folder.")
     offers = [Offer(file, {"date": date and date.date()}) for file in files]
-    ctx.exit(import_files(open_home(), "ratings", offers, ["land_ratings", "publish_ratings"]))
+    ctx.exit(import_files(open_home(), "ratings", offers))
 
 
 def _describe(horse: Any) -> str:

@@ -76,11 +76,10 @@ def rejects(everything: bool, output_format: str) -> None:
 
 def take_results(home: "Home", paths: Sequence[Path], layout: str | None = None, dates: str | None = None) -> int:
     """Import results, and give the exit status."""
-    from velox_assets.defs.records.graph import RESULT_STAGES
     from velox_assets.defs.records.offers import offer_results
 
     with offer_results(home, paths, layout, dates) as offers:
-        return import_files(home, "results", offers, [stage.name for stage in RESULT_STAGES])
+        return import_files(home, "results", offers)
 
 
 def take_catalogue(
@@ -95,9 +94,8 @@ def take_catalogue(
     replace: bool = False,
 ) -> int:
     """Import a catalogue, and give the exit status."""
-    from velox_assets.defs.records.graph import CATALOGUE_STAGES
     from velox_assets.defs.records.offers import offer_catalogues
 
     options = {"currency": currency, "born": born, "dates": dates, "replace": replace}
-    with offer_catalogues(home, path, sale, date, layout, options) as offers:
-        return import_files(home, "catalogue", offers, [stage.name for stage in CATALOGUE_STAGES])
+    with offer_catalogues(home, [path], sale, date, layout, options) as offers:
+        return import_files(home, "catalogue", offers, ["expect_prices"])

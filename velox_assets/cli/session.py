@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from velox_assets.errors import VeloxError
 from velox_assets.progress import say
 
 if TYPE_CHECKING:
+    import dagster as dg
+
     from velox_assets.defs.runner import Runner
     from velox_assets.storage.home import Home
     from velox_assets.storage.intake import Offer
@@ -30,27 +33,34 @@ def open_home() -> "Home":
 
 
 @contextmanager
-def open_runner(home: "Home", *, intake_only: bool = False) -> Iterator["Runner"]:
-    """The way to change a home. One command holds it at a time; others wait their turn."""
-    from velox_assets.definitions import build_graph
+def open_runner(home: "Home") -> Iterator["Runner"]:
+    """The way to change a home. One command or run holds it at a time; others wait their turn."""
     from velox_assets.defs.runner import Runner
-    from velox_assets.storage.instance import open_instance
+    from velox_assets.storage.attempts import CHANGING
+    from velox_assets.upkeep.notices import deliver
 
-    with home.db.lock("command"), open_instance(home) as instance:
-        graph = build_graph(home, intake_only=intake_only)
-        runner = Runner(home, instance, graph.definitions, graph.stages)
-        runner.close_killed_runs()
-        yield runner
+    def define(with_dbt: bool) -> "dg.Definitions":
+        from velox_assets.definitions import build_definitions
+
+        return build_definitions(home, with_dbt)
+
+    with home.db.lock(CHANGING), Runner(home, define) as runner:
+        try:
+            yield runner
+        except VeloxError:
+            deliver(home)
+            raise
+        deliver(home)
 
 
-def import_files(home: "Home", kind: str, offers: Sequence["Offer"], stages: Collection[str]) -> int:
-    """Queue files, run the stages that take them in, say what became of them, and give the exit status."""
+def import_files(home: "Home", kind: str, offers: Sequence["Offer"], then: Collection[str] = ()) -> int:
+    """Queue files and take them in, run any further stages, say what became of the files, and give the exit status."""
     from velox_assets.storage.intake import discard_set_aside, queue_files
 
-    with open_runner(home, intake_only=True) as runner:
+    with open_runner(home) as runner:
         known = {row.file_id for row in home.db.rows("select file_id from landing.files where status = 'published'")}
         file_ids = queue_files(home, kind, offers)
-        runner.run_due(stages)
+        runner.run_due([f"land_{kind}", f"publish_{kind}", *then])
         discard_set_aside(home, file_ids)
     rejects = home.db.rows(
         """select path, "row", reason, count(*) over () as total

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.option("--as-of", type=DATE, help="Build from the facts up to this date, in place of today.")
 def update(as_of: dt.datetime | None) -> None:
-    """Rebuild whatever is stale: ratings, labels, models and scores."""
+    """Take in the inbox, and rebuild whatever is stale: ratings, labels, models and scores."""
     home = open_home()
     if as_of:
         if as_of.date() > dt.date.today():
@@ -28,8 +28,11 @@ def update(as_of: dt.datetime | None) -> None:
 def bring_up_to_date(home: "Home") -> None:
     from velox_assets.storage.overview import overview
     from velox_assets.storage.publishing import is_current
+    from velox_assets.upkeep.turns import set_hold
+    from velox_assets.upkeep.work import wanted_date
 
     with open_runner(home) as runner:
+        set_hold(home, held=wanted_date(home) < dt.date.today())
         runner.run_due()
     if not runner.runs:
         say("Nothing to do: everything is up to date.")

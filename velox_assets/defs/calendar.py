@@ -6,18 +6,9 @@ import dagster as dg
 
 from velox_assets.defs.resources import HomeResource
 from velox_assets.storage.home import Home
+from velox_assets.upkeep.work import FIRST_MONTH, wanted_date
 
-MONTHS = dg.MonthlyPartitionsDefinition(start_date="1970-01-01", end_offset=1)
-
-
-def month_of(day: dt.date) -> str:
-    """The key of the partition that holds a day."""
-    return day.replace(day=1).isoformat()
-
-
-def wanted_date(home: Home) -> dt.date:
-    """The date that this command was asked to build for."""
-    return home.settings.as_of or dt.date.today()
+MONTHS = dg.MonthlyPartitionsDefinition(start_date=FIRST_MONTH, end_offset=1)
 
 
 def built_date(home: Home) -> dt.date:

@@ -13,13 +13,10 @@ HomeResource = dg.ResourceParam[Home]
 
 
 def home_resource(settings: Settings) -> dg.ResourceDefinition:
-    """The home, held by one run at a time, whether a command or Dagster's UI launched it."""
-
     @dg.resource(description="The database, the media store and the settings of this Velox home.")
     def home(_: Any) -> Iterator[Home]:
         opened = Home(settings)
-        with opened.db.lock("run"):
-            yield opened
+        yield opened
         opened.db.close()
 
     return home

@@ -26,6 +26,13 @@ _SETTINGS = {
         "module": "dagster._core.storage.noop_compute_log_manager",
         "class": "NoOpComputeLogManager",
     },
+    # Runs take the home in turn, so a second process would only wait.
+    "run_coordinator": {
+        "module": "dagster._core.run_coordinator",
+        "class": "QueuedRunCoordinator",
+        "config": {"max_concurrent_runs": 1, "dequeue_interval_seconds": 1},
+    },
+    "retention": {"sensor": {"purge_after_days": {"skipped": 1, "failure": 30}}},
     "code_servers": {"local_startup_timeout": 300},
 }
 

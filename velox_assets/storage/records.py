@@ -1,6 +1,5 @@
 """Results and lots, from the landing schema into the record. A replaced version is kept."""
 
-import datetime as dt
 import json
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -10,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from psycopg2.extras import execute_values
 
-from velox_assets.errors import VeloxError
 from velox_assets.progress import progress
 from velox_assets.storage.database import Database
 from velox_assets.storage.intake import QueuedFile, set_status
@@ -74,13 +72,13 @@ def land_results(db: Database, batches: Iterable["pa.RecordBatch"], rows: int) -
             bar.update(future.result())
 
 
-def accepted_span(db: Database) -> tuple[dt.date | None, dt.date | None]:
-    """The first and last day of the results that wait to be published."""
-    [span] = db.rows(
-        """select min(date), max(date) from landing.races join landing.files using (file_id)
-           where status = 'accepted'"""
+def requeue_lost_results(db: Database) -> None:
+    """A crash of the database empties landing.results. The files whose rows were there are read again."""
+    db.execute(
+        f"""update landing.files set status = 'waiting'
+            where file_id in (select file_id from landing.races where runners > 0) and file_id in ({_IN_FLIGHT})
+                and not exists (select from landing.results)"""
     )
-    return span.min, span.max
 
 
 def result_profiles(db: Database) -> list[dict[str, Any]]:
@@ -90,13 +88,6 @@ def result_profiles(db: Database) -> list[dict[str, Any]]:
 def publish_results(db: Database, files: Sequence[QueuedFile]) -> Published:
     """Move files' races into the record, in one transaction. Of two versions of a race, the later stands."""
     ids = {"files": [file.file_id for file in files]}
-    if db.value(
-        """select exists (select from landing.races where file_id = any(%(files)s) and runners > 0)
-           and not exists (select from landing.results)""",
-        ids,
-    ):
-        set_status(db, ids["files"], "waiting")
-        raise VeloxError("The database stopped while results were coming in. Run `velox update` to read them again.")
     with db.transaction() as cursor:
         # These joins are all in bulk, on tables whose statistics are out of date by design.
         cursor.execute("set local enable_nestloop = off; set local jit = off")

@@ -12,7 +12,7 @@ from velox_assets.storage.media_records import KIND, land_media, media_profile, 
 from velox_expectations.media import media_suite
 
 
-@dg.asset(group_name="media", kinds={"postgres"}, deps=["catalogues"])
+@dg.asset(group_name="media", kinds={"postgres"}, deps=["catalogues", "dropped_media"])
 def landed_media(home: HomeResource) -> dg.MaterializeResult:
     """Queued walks, photos and scans that are whole, of the right kind and named for one hip."""
     from velox_assets.readers.media import UnreadableMedia, inspect_media

@@ -3,15 +3,14 @@
 import dataclasses
 import datetime as dt
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from velox_assets.errors import VeloxError
 from velox_assets.progress import say
 from velox_assets.readers.manifest import Entry, Manifest, read_manifest
-from velox_assets.readers.media import FoundFile, find_files, guess_medium
+from velox_assets.readers.media import FoundFile, guess_medium
 from velox_assets.readers.media_names import UnknownHip, find_hip, take_name
 from velox_assets.readers.media_zips import unpacked
 from velox_assets.storage.home import Home
@@ -60,7 +59,7 @@ def _medium(path: Path, held: Sequence[Any]) -> str:
 
 def media_offers(
     home: Home,
-    paths: Sequence[Path],
+    files: Iterable[FoundFile],
     sale: str,
     scratch: Path,
     *,
@@ -73,7 +72,7 @@ def media_offers(
     listed = read_manifest(manifest) if manifest else None
     stated, held = stated_before(home, sale), held_media(home, sale)
     offers = []
-    for arrival in (arrival for found in find_files(paths) for arrival in unpacked(found, scratch)):
+    for arrival in (arrival for found in files for arrival in unpacked(found, scratch)):
         file, content = arrival.file, arrival.content
         if manifest and content.samefile(manifest):
             continue
@@ -90,10 +89,6 @@ def media_offers(
         if arrival.refused:
             options["refused"] = arrival.refused
         offers.append(Offer(content, {**options, "listed": True} if entry.listed else options, name))
-    if not offers:
-        raise VeloxError(
-            f"There are no files in {', '.join(map(str, paths))}. Give the folder of walks, photos or scans."
-        )
     if listed and (unused := sorted(listed.unused_rows)):
         rows = ", ".join(map(str, unused[:_ROWS_SHOWN])) + (", ..." if len(unused) > _ROWS_SHOWN else "")
         say(f"{manifest}: {len(unused):,} rows name no file that was given (row {rows}).")

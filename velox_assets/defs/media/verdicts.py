@@ -6,24 +6,12 @@ from typing import Any
 import dagster as dg
 
 from velox_assets.defs.resources import HomeResource
-from velox_assets.defs.stages import Stage, Work, fingerprint
 from velox_assets.progress import progress, say
 from velox_assets.storage.home import Home
 from velox_assets.storage.store import original_key
+from velox_assets.upkeep.waiting import unjudged_walks
 
 _PICTURE_PX = 640
-
-
-def _due(home: Home) -> list[Any]:
-    # The detector knows real horses, and would find fault with every simulated one.
-    return home.db.rows(
-        """select walk_id, video_sha256, stated_fps from records.walks_in_use
-           where keypoints_sha256 is null and not usable and not %s
-               and (key is not null or not exists (select from records.pose_models where in_use))
-               and walk_id not in (select walk_id from records.walk_verdicts)
-           order by taken desc, walk_id""",
-        [home.settings.demo],
-    )
 
 
 @dg.asset(group_name="media", kinds={"pytorch", "postgres"}, deps=["media", "walk_features"])
@@ -31,7 +19,7 @@ def walk_verdicts(home: HomeResource) -> dg.MaterializeResult:
     """What `velox check` says of each video that has no features, and a picture of it."""
     from velox_ml.video.backbone import WeightsUnavailable
 
-    due = _due(home)
+    due = unjudged_walks(home)
     try:
         for walk in progress(due, "Checking walks", unit="walk"):
             home.db.execute(
@@ -39,7 +27,7 @@ def walk_verdicts(home: HomeResource) -> dg.MaterializeResult:
             )
     except WeightsUnavailable as error:
         say(f"The walks are imported, but not checked. {error}")
-    return dg.MaterializeResult(metadata={"walks": len(due) - len(_due(home))})
+    return dg.MaterializeResult(metadata={"walks": len(due) - len(unjudged_walks(home))})
 
 
 def _judge(home: Home, walk: Any) -> tuple[str | None, str | None]:
@@ -62,11 +50,3 @@ def _judge(home: Home, walk: Any) -> tuple[str | None, str | None]:
     except (Retake, UnreadableVideo) as fault:
         return str(fault), key
     return None, key
-
-
-def _waiting(home: Home) -> list[Work]:
-    due = _due(home)
-    return [Work(inputs=fingerprint(due))] if due else []
-
-
-CHECKING_WALKS = Stage("check_walks", "Checking how the walks were filmed", [walk_verdicts], waiting=_waiting)

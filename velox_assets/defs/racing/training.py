@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import dagster as dg
 
-from velox_assets.defs.calendar import MONTHS, wanted_date
+from velox_assets.defs.calendar import MONTHS
 from velox_assets.defs.resources import HomeResource
 from velox_assets.errors import VeloxError
 from velox_assets.progress import say
@@ -16,6 +16,7 @@ from velox_assets.storage.home import Home
 from velox_assets.storage.race_history import Span, held_in, read_runners, read_workouts
 from velox_assets.storage.registry import BUNDLE_FILE, Provenance, Registry
 from velox_assets.storage.versions import champion_of, latest_of
+from velox_assets.upkeep.work import wanted_date
 from velox_ml.models.packing import pack, unpack
 from velox_ml.racing.rules import BEST, FEATURES
 

@@ -10,7 +10,7 @@ from velox_assets.storage.intake import queued_files, set_aside
 from velox_expectations.workouts import workouts_suite
 
 
-@dg.asset(group_name="racing", kinds={"postgres"})
+@dg.asset(group_name="racing", kinds={"postgres"}, deps=["dropped_workouts"])
 def landed_workouts(home: HomeResource) -> dg.MaterializeResult:
     """Files of workouts, read and waiting for their audit."""
     from velox_assets.readers.race_workouts import read_workouts

@@ -4,30 +4,14 @@ import datetime as dt
 
 import dagster as dg
 
-from velox_assets.defs.calendar import month_of, wanted_date
 from velox_assets.defs.gatekeeping import suite_check
 from velox_assets.defs.resources import HomeResource
-from velox_assets.defs.stages import Work
 from velox_assets.errors import VeloxError
 from velox_assets.progress import progress, say
 from velox_assets.storage import ratings_provider as stored
-from velox_assets.storage.home import Home
 from velox_assets.storage.intake import queued_files, set_aside
+from velox_assets.upkeep.waiting import foals_to_ask_about
 from velox_expectations.provider_ratings import provider_ratings_suite
-from velox_ml.ratings.asking import Foal, is_due
-
-
-def _foals_due(home: Home, today: dt.date) -> list[Foal]:
-    aging_days, retire_days = home.settings.labels.aging_days, home.settings.ratings.provider.retire_days
-    return [foal for foal in stored.catalogued_foals(home.db) if is_due(foal, today, aging_days, retire_days)]
-
-
-def round_due(home: Home) -> list[Work]:
-    """A provider speaks only of today, so an update for another date asks nothing."""
-    today = dt.date.today()
-    if not home.settings.ratings.provider.url or wanted_date(home) < today:
-        return []
-    return [Work(inputs=month_of(today))] if stored.has_held_answers(home.db) or _foals_due(home, today) else []
 
 
 @dg.asset(deps=["catalogues"], group_name="ratings", kinds={"python"})
@@ -36,7 +20,7 @@ def provider_answers(context: dg.AssetExecutionContext, home: HomeResource) -> d
     from velox_assets.readers.provider_client import ProviderClient, ProviderError
 
     rules, today = home.settings.ratings.provider, dt.date.today()
-    foals = _foals_due(home, today) if rules.url else []
+    foals = foals_to_ask_about(home, today) if rules.url else []
     asked = 0
     try:
         with ProviderClient(rules, home.settings.provider_key) as client:
@@ -53,7 +37,7 @@ def provider_answers(context: dg.AssetExecutionContext, home: HomeResource) -> d
     return dg.MaterializeResult(metadata={"asked": asked, "left": len(foals) - asked})
 
 
-@dg.asset(deps=[provider_answers], group_name="ratings", kinds={"postgres"})
+@dg.asset(deps=[provider_answers, "dropped_ratings"], group_name="ratings", kinds={"postgres"})
 def landed_ratings(home: HomeResource) -> dg.MaterializeResult:
     """Files of a provider's answers, read and waiting for their audit."""
     from velox_assets.readers.provider_ratings import read_provider_ratings

@@ -15,7 +15,7 @@ from velox_expectations import catalogues as expectations
 KIND = "catalogue"
 
 
-@dg.asset(group_name="records", kinds={"postgres"})
+@dg.asset(group_name="records", kinds={"postgres"}, deps=["dropped_catalogues"])
 def landed_catalogues(home: HomeResource) -> dg.MaterializeResult:
     """The waiting catalogues, read into the landing schema, with their rejected rows."""
     from velox_assets.readers.catalogues import Sale, read_catalogue

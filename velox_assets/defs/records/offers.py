@@ -41,7 +41,7 @@ def offer_results(home: Home, paths: Sequence[Path], layout: str | None, dates: 
 
 @contextmanager
 def offer_catalogues(
-    home: Home, path: Path, sale: str, date: dt.date, layout: str | None, options: Mapping[str, Any]
+    home: Home, paths: Sequence[Path], sale: str, date: dt.date, layout: str | None, options: Mapping[str, Any]
 ) -> Iterator[list[Offer]]:
     sale, currency = sale.strip(), options.get("currency")
     if not 0 < len(sale) <= _MAX_SALE_NAME or not sale.isprintable():
@@ -53,9 +53,9 @@ def offer_catalogues(
     given = {**options, "sale": sale, "date": date.isoformat(), "currency": currency}
     chosen = _layout(layout, CATALOGUE)
     with tempfile.TemporaryDirectory(dir=home.folder("scratch")) as scratch:
-        found = find_tables([path], Path(scratch))
+        found = find_tables(paths, Path(scratch))
         if options.get("replace") and len(found) > 1:
-            raise VeloxError(f"--replace takes one file, the whole catalogue, and {path} holds {len(found)}.")
+            raise VeloxError(f"--replace takes one file, the whole catalogue, and there are {len(found)}.")
         yield [_offer(file, chosen, given) for file in found]
 
 
@@ -64,6 +64,10 @@ def offer_tables(home: Home, paths: Sequence[Path], options: Mapping[str, Any]) 
     """Files that have one layout, such as dividends."""
     with tempfile.TemporaryDirectory(dir=home.folder("scratch")) as scratch:
         yield [_offer(file, None, options) for file in find_tables(paths, Path(scratch))]
+
+
+def is_half_of_pair(path: Path, layout: str | None) -> bool:
+    return part_of_pair(path, _layout(layout, RESULTS)) is not None
 
 
 def _layout(name_or_file: str | None, kind: Kind) -> Layout | None:

@@ -2,16 +2,14 @@
 
 import shutil
 import warnings
-from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import dagster as dg
 
-from velox_assets.defs.calendar import MONTHS, month_of
+from velox_assets.defs.calendar import MONTHS
 from velox_assets.defs.gatekeeping import suite_check
 from velox_assets.defs.resources import HomeResource
-from velox_assets.defs.stages import Work, fingerprint
 from velox_assets.progress import say
 from velox_assets.storage import records
 from velox_assets.storage.home import Home
@@ -27,7 +25,7 @@ KIND = "results"
 warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)
 
 
-@dg.asset(group_name="records", kinds={"duckdb", "postgres"})
+@dg.asset(group_name="records", kinds={"duckdb", "postgres"}, deps=["dropped_results"])
 def landed_results(home: HomeResource) -> dg.MaterializeResult:
     """The waiting files of results, read into the landing schema, with their rejected rows."""
     from velox_assets.readers.races import read_races
@@ -69,16 +67,6 @@ def results(home: HomeResource) -> dg.MaterializeResult:
     races = records.publish_results(home.db, files) if files else records.Published(0, 0, 0)
     say(f"Races: {races}.")
     return dg.MaterializeResult(metadata={f"{what} races": count for what, count in asdict(races).items()})
-
-
-def months_to_publish(home: Home) -> Sequence[Work]:
-    """One run over the months that accepted files span."""
-    first, last = records.accepted_span(home.db)
-    if first is None or last is None:
-        return []
-    earliest, latest = str(MONTHS.get_first_partition_key()), str(MONTHS.get_last_partition_key())
-    start, end = (min(max(month_of(day), earliest), latest) for day in (first, last))
-    return [Work(start, end, fingerprint([file.file_id for file in queued_files(home.db, KIND, "accepted")]))]
 
 
 def _results_file(home: Home, file: QueuedFile) -> "ResultsFile":

@@ -9,14 +9,11 @@ import dagster as dg
 from velox_assets.defs.resources import HomeResource
 from velox_assets.defs.scoring.champions import champions, unready_sales
 from velox_assets.defs.scoring.sale import score_sale
-from velox_assets.defs.stages import Stage, Work, fingerprint
 from velox_assets.progress import progress, say
-from velox_assets.settings import load_settings
 from velox_assets.storage.bundles import load_bundle
 from velox_assets.storage.home import Home
 from velox_assets.storage.rescoring import biggest_movers, edge_cases
 from velox_assets.storage.scores import add_scoring, drifted_sales, last_scoring, scoring_due
-from velox_assets.storage.versions import moved_aliases
 
 _MOVERS_SHOWN = 20
 _INPUTS = ["walk_features", "photo_features", "scan_features", "pedigrees", "catalogues"]
@@ -74,35 +71,5 @@ def media_are_like_training(home: HomeResource) -> dg.AssetCheckResult:
     return dg.AssetCheckResult(passed=not drifted, severity=dg.AssetCheckSeverity.WARN, metadata={"sales": drifted})
 
 
-def _moves_waiting(home: Home) -> list[Work]:
-    moved = moved_aliases(home.db)
-    return [Work(inputs=fingerprint(moved))] if moved else []
-
-
-def _scoring_waiting(home: Home) -> list[Work]:
-    due = scoring_due(home.db)
-    return [Work(inputs=fingerprint(due.inputs))] if due else []
-
-
-@dg.sensor(
-    job=dg.define_asset_job("rescore", [champions, scores]),
-    minimum_interval_seconds=10,
-    default_status=dg.DefaultSensorStatus.RUNNING,
-)
-def champion_moved(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-    """Rescores when `champion` is moved in MLflow's UI."""
-    # The resource would wait for any run in progress.
-    home = Home(load_settings())
-    waiting = _moves_waiting(home)
-    # One run for each move, though it takes longer than a tick, and though the same move is made again later.
-    state = fingerprint(waiting, home.db.value("select count(*) from models.promotions"))
-    home.db.close()
-    is_new = bool(waiting) and state != context.cursor
-    context.update_cursor(state)
-    return dg.RunRequest() if is_new else dg.SkipReason("No alias has moved.")
-
-
-FOLLOWING = Stage("follow_champions", "Moving champions", [champions], waiting=_moves_waiting)
-STAGE = Stage("score", "Scoring lots", [scores], waiting=_scoring_waiting)
+ASSETS = {"follow_champions": [champions], "score": [scores]}
 CHECKS = [media_are_like_training]
-SENSORS = [champion_moved]

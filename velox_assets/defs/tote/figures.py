@@ -13,7 +13,7 @@ from velox_assets.storage.intake import queued_files, reject_rows, set_aside, se
 from velox_expectations import tote as expectations
 
 
-@dg.asset(group_name="tote", kinds={"postgres"})
+@dg.asset(group_name="tote", kinds={"postgres"}, deps=["dropped_dividends"])
 def landed_dividends(home: HomeResource) -> dg.MaterializeResult:
     """The waiting files of dividends, read into the landing schema, with their rejected rows."""
     return _land(home, tote.DIVIDENDS)
@@ -33,7 +33,7 @@ def dividends(home: HomeResource) -> dg.MaterializeResult:
     return _publish(home, tote.DIVIDENDS, "Pools with dividends")
 
 
-@dg.asset(group_name="tote", kinds={"postgres"})
+@dg.asset(group_name="tote", kinds={"postgres"}, deps=["dropped_pools"])
 def landed_pools(home: HomeResource) -> dg.MaterializeResult:
     """The waiting files of pools, read into the landing schema, with their rejected rows."""
     return _land(home, tote.POOLS)

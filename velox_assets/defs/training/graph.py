@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import dagster as dg
@@ -10,19 +9,18 @@ import numpy as np
 
 from velox_assets.defs.calendar import MONTHS
 from velox_assets.defs.resources import HomeResource
-from velox_assets.defs.stages import Stage
 from velox_assets.defs.training.fitting import Challenger, Trainer
 from velox_assets.defs.training.lineage import steps_of
 from velox_assets.defs.training.promotion import judge, register
-from velox_assets.defs.training.schedule import provenance_now, training_waiting
 from velox_assets.errors import VeloxError
 from velox_assets.progress import say
 from velox_assets.storage.populations import keep_snapshot
+from velox_assets.upkeep.training import provenance_now
 from velox_ml.models.part import TooFewHorses
 from velox_ml.models.predictors import PREDICTORS
 
 
-def _stage(predictor: str) -> Stage:
+def _training(predictor: str) -> dg.AssetsDefinition:
     specs = steps_of(predictor)
 
     @dg.multi_asset(name=f"{predictor}_training", specs=specs, partitions_def=MONTHS)
@@ -53,8 +51,7 @@ def _stage(predictor: str) -> Stage:
         for spec in specs:
             yield dg.MaterializeResult(asset_key=spec.key, metadata=facts.get(spec.key.path[-1]))
 
-    waiting = partial(training_waiting, predictor=predictor)
-    return Stage(f"train_{predictor}", f"Training the {predictor} predictor", [training], waiting=waiting)
+    return training
 
 
 def _facts(challenger: Challenger) -> dict[str, dict[str, Any]]:
@@ -73,4 +70,4 @@ def _facts(challenger: Challenger) -> dict[str, dict[str, Any]]:
     return facts
 
 
-STAGES = [_stage(predictor) for predictor in PREDICTORS]
+ASSETS = {f"train_{predictor}": [_training(predictor)] for predictor in PREDICTORS}

@@ -16,11 +16,9 @@ from packaging.version import Version
 from velox_assets.defs.calendar import built_date
 from velox_assets.defs.ratings.graph import PUBLISHED
 from velox_assets.defs.resources import HomeResource
-from velox_assets.defs.stages import Stage
 from velox_assets.defs.training_sets.holdout import holdout
 from velox_assets.errors import VeloxError
 from velox_assets.settings import installed_program
-from velox_assets.storage.home import Home
 from velox_assets.storage.publishing import publish
 
 _MARTS = ("labels", "lot_outcomes", "training_table", "populations", "predictor_counts")
@@ -38,8 +36,8 @@ class _OfflineDbt(DbtCliResource):
         return Version(version("dbt-core"))
 
 
-def training_sets_stage(project: Path) -> Stage:
-    """The stage for a prepared dbt project."""
+def training_sets(project: Path) -> list[dg.AssetsDefinition]:
+    """The assets of the stage `label`, for a prepared dbt project."""
     settings = DagsterDbtTranslatorSettings(enable_duplicate_source_asset_keys=True)
 
     @dbt_assets(manifest=project / "target" / "manifest.json", dagster_dbt_translator=_Translator(settings))
@@ -70,10 +68,4 @@ def training_sets_stage(project: Path) -> Stage:
         counts = home.db.rows("select coalesce(label, 'unlabelled'), count(*) from published.ratings group by 1")
         return dg.MaterializeResult(metadata={"as of": built_date(home).isoformat(), **dict(counts)})
 
-    return Stage("label", "Building labels and training tables", [holdout, dbt_models, published_labels], rules=_rules)
-
-
-def _rules(home: Home) -> object:
-    # A new pose model or a corrected date can change which takes count, with none extracted.
-    takes = "select md5(string_agg(take_id || taken, '' order by take_id)) from records.takes_in_use where usable"
-    return home.settings.labels, home.db.value(takes)
+    return [holdout, dbt_models, published_labels]

@@ -3,9 +3,7 @@
 import dagster as dg
 
 from velox_assets.defs.resources import HomeResource
-from velox_assets.defs.stages import Stage, Work, fingerprint
 from velox_assets.progress import progress
-from velox_assets.storage.home import Home
 from velox_assets.storage.prices import add_estimate, estimates_due, load_pages
 
 
@@ -26,9 +24,4 @@ def expected_prices(home: HomeResource) -> dg.MaterializeResult:
     return dg.MaterializeResult(metadata={"sales": len(due)})
 
 
-def _waiting(home: Home) -> list[Work]:
-    due = estimates_due(home.db)
-    return [Work(inputs=fingerprint(due))] if due else []
-
-
-EXPECTING_PRICES = Stage("expect_prices", "Estimating prices", [expected_prices], waiting=_waiting)
+ASSETS = {"expect_prices": [expected_prices]}

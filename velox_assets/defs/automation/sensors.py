@@ -1,0 +1,126 @@
+"""The sensors. Each asks whose turn it is, so stages run in the order of `velox update`, one at a time."""
+
+from collections.abc import Collection
+from contextlib import closing
+from typing import Any
+
+import dagster as dg
+
+# Dagster has no public way for a sensor to backfill a single partition.
+from dagster._core.definitions.assets.graph.asset_graph_subset import AssetGraphSubset
+from dagster._core.definitions.events import AssetKeyPartitionKey
+
+from velox_assets.defs.automation.looks import LOOKOUT, ROUND_S
+from velox_assets.defs.calendar import MONTHS
+from velox_assets.defs.executor import AUTOMATIC, KeysByStage
+from velox_assets.defs.media.features import SALES
+from velox_assets.settings import load_settings
+from velox_assets.storage.home import Home
+from velox_assets.upkeep import inbox, notices
+
+_ALWAYS_ON: dict[str, Any] = {"minimum_interval_seconds": ROUND_S, "default_status": dg.DefaultSensorStatus.RUNNING}
+
+
+class StaleInTurn(dg.AutomationCondition):
+    """True of a stage's assets when they are stale, and all stages before are up to date and passed their checks."""
+
+    def __init__(self, stage: str) -> None:
+        self._stage = stage
+
+    @property
+    def name(self) -> str:
+        return "stale_in_turn"
+
+    @property
+    def description(self) -> str:
+        return "It is stale by its inputs, its rules, the date or its freshness policy, and nothing before it is."
+
+    def evaluate(self, context: dg.AutomationContext) -> dg.AutomationResult:
+        look = LOOKOUT.look(context.asset_graph_view.instance)
+        if look.turn is None or look.turn.stage.name != self._stage or look.backfill:
+            return dg.AutomationResult(context, context.get_empty_subset())
+        partition, due = look.turn.works[0].partition, context.candidate_subset
+        return dg.AutomationResult(
+            context, due.compute_intersection_with_partition_keys({partition}) if partition else due
+        )
+
+
+def _inbox_sensor(name: str, kinds: Collection[str], keys: KeysByStage) -> dg.SensorDefinition:
+    def selection(kind: str) -> list[dg.AssetKey]:
+        # Each run is a new process, and a buyer is waiting for a clip's score.
+        stages = ["inbox", "land", "publish"] if kind == "media" else ["inbox", "land"]
+        return [key for stage in stages for key in keys[f"{stage}_{kind}"]]
+
+    @dg.sensor(
+        name=name,
+        asset_selection=[key for kind in kinds for key in selection(kind)],
+        description=f"Takes in whole files from the inbox's {', '.join(inbox.FOLDERS[kind] for kind in kinds)}.",
+        **_ALWAYS_ON,
+    )
+    def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        look = LOOKOUT.look(context.instance)
+        for kind in kinds:
+            if look.turn and look.turn.stage.name == f"inbox_{kind}":
+                return dg.RunRequest(asset_selection=selection(kind), tags=AUTOMATIC)
+        return dg.SkipReason(look.reason)
+
+    return sensor
+
+
+def _backfill_sensor(keys: KeysByStage) -> dg.SensorDefinition:
+    stages = [name for name in keys if name == "publish_results" or name.startswith("extract_")]
+
+    @dg.sensor(asset_selection=[key for name in stages for key in keys[name]], **_ALWAYS_ON)
+    def backfills(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        """Backfills late or corrected months, a new sale's media, and every sale that a new extractor affects."""
+        look = LOOKOUT.look(context.instance)
+        if look.turn is None or not look.backfill or context.repository_def is None:
+            return dg.SkipReason(look.reason)
+        first = look.turn.works[0]
+        if first.last_partition:
+            span = dg.PartitionKeyRange(str(first.partition), first.last_partition)
+            partitions = list(MONTHS.get_partition_keys_in_range(span))
+        else:
+            partitions = [str(work.partition) for work in look.turn.works]
+            context.instance.add_dynamic_partitions(str(SALES.name), partitions)
+        wanted = {AssetKeyPartitionKey(key, each) for key in keys[look.turn.stage.name] for each in partitions}
+        subset = AssetGraphSubset.from_asset_partition_set(wanted, context.repository_def.asset_graph)
+        # Not tagged as automatic: a backfill would wait for ever on a run that was dropped.
+        return dg.RunRequest.for_asset_graph_subset(subset, tags={})
+
+    return backfills
+
+
+@dg.sensor(**_ALWAYS_ON | {"minimum_interval_seconds": 3 * ROUND_S})
+def webhook() -> dg.SkipReason:
+    """Sends failures and promotions to VELOX_WEBHOOK_URL, if that is set."""
+    home = Home(load_settings())
+    if not home.settings.webhook_url:
+        return dg.SkipReason("No webhook is set.")
+    with closing(home.db):
+        notices.deliver(home)
+    return dg.SkipReason("It launches no runs.")
+
+
+def condition_of(stage: str) -> dg.AutomationCondition | None:
+    """None for the stages that another sensor launches, or a command alone."""
+    return None if stage.startswith("inbox_") or stage in ("publish_results", "train_pose") else StaleInTurn(stage)
+
+
+def sensors_for(keys: KeysByStage) -> list[dg.SensorDefinition]:
+    stale = dg.AutomationConditionSensorDefinition(
+        "stale_assets",
+        target=dg.AssetSelection.all(),
+        use_user_code_server=True,
+        run_tags=AUTOMATIC,
+        description="Rematerializes what is stale, in order. A stage that fails stops all that follow it.",
+        **_ALWAYS_ON,
+    )
+    return [
+        _inbox_sensor("results_inbox", [kind for kind in inbox.FOLDERS if kind not in ("catalogue", "media")], keys),
+        _inbox_sensor("catalogue_inbox", ["catalogue"], keys),
+        _inbox_sensor("media_inbox", ["media"], keys),
+        _backfill_sensor(keys),
+        stale,
+        webhook,
+    ]

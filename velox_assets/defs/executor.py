@@ -1,0 +1,69 @@
+"""The executor of runs that the daemon or Dagster's UI launches. It does for them what the runner does for commands."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from typing import Any
+
+import dagster as dg
+
+from velox_assets.defs.problems import problems_of
+from velox_assets.settings import Settings
+from velox_assets.storage.attempts import CHANGING
+from velox_assets.storage.home import Home
+from velox_assets.upkeep.attempting import PARTIAL, attempting
+from velox_assets.upkeep.stages import BY_NAME, due_work
+from velox_assets.upkeep.work import Work
+
+AUTOMATIC = {"velox/automatic": "true"}
+"""The tags of a run that a sensor asks for, which is dropped if its work is done by the time that it has its turn."""
+
+KeysByStage = Mapping[str, set[dg.AssetKey]]
+
+
+class _InTurn(dg.Executor):
+    def __init__(self, inner: dg.Executor, settings: Settings, keys: KeysByStage) -> None:
+        self._inner, self._settings, self._keys = inner, settings, keys
+
+    @property
+    def retries(self) -> Any:
+        return self._inner.retries
+
+    def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
+        run, home = plan_context.dagster_run, Home(self._settings)
+        if run.remote_job_origin is None:
+            # A command launched it, and holds the lock and keeps the record itself.
+            yield from self._inner.execute(plan_context, execution_plan)
+            return
+        with closing(home.db), home.db.lock(CHANGING):
+            works = self._works(home, run, execution_plan.asset_selection)
+            if AUTOMATIC.items() <= run.tags.items() and not run.parent_run_id and not any(works.values()):
+                yield dg.DagsterEvent.engine_event(plan_context, "Nothing is stale any more, so nothing runs.")
+                return
+            with attempting(home, run.run_id, works) as problems:
+                events = []
+                for event in self._inner.execute(plan_context, execution_plan):
+                    events.append(event)
+                    yield event
+                problems += problems_of(events)
+
+    def _works(self, home: Home, run: dg.DagsterRun, selected: set[dg.AssetKey]) -> dict[str, Work | None]:
+        """The stages that a run touches, in order, each with the due work that it does."""
+        partition = run.tags.get("dagster/partition") or run.tags.get("dagster/asset_partition_range_start")
+        works: dict[str, Work | None] = {}
+        for name, stage in BY_NAME.items():
+            if self._keys[name] <= selected:
+                works[name] = next(
+                    (work for work in due_work(stage, home) if work.partition in (None, partition)), None
+                )
+            elif self._keys[name] & selected:
+                works[name] = PARTIAL
+        return works
+
+
+def executor_for(settings: Settings, keys: KeysByStage) -> dg.ExecutorDefinition:
+    @dg.executor(name="velox", config_schema=dg.in_process_executor.config_schema.as_field())
+    def velox(context: dg.InitExecutorContext) -> dg.Executor:
+        create: Any = dg.in_process_executor.executor_creation_fn
+        return _InTurn(create(context), settings, keys)
+
+    return velox

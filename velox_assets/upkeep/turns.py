@@ -1,0 +1,55 @@
+"""What the daemon does next: the first stale stage, as `velox update` would, but never in a loop."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from velox_assets.storage import attempts
+from velox_assets.storage.home import Home
+from velox_assets.upkeep.stages import STAGES, Stage, due_work
+from velox_assets.upkeep.work import Work
+
+_RETRY_AFTER = [dt.timedelta(minutes=minutes) for minutes in (0, 1, 10, 60)]
+"""The wait after one failure in a row, two, and so on. Work that a successful run left also gets the last."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    stage: Stage
+    works: Sequence[Work]
+
+
+def next_turn(home: Home) -> Turn | None:
+    """None where nothing is stale, and while a stage that failed waits: nothing after it may run."""
+    held = is_held(home)
+    for stage in STAGES:
+        if held and stage.name == "ask_provider":
+            return None
+        due = [work for work in due_work(stage, home) if not _is_left(home, stage, work)]
+        if due:
+            works = [work for work in due if not retry_in(home, stage, work)]
+            return Turn(stage, works) if works else None
+    return None
+
+
+def retry_in(home: Home, stage: Stage, work: Work) -> dt.timedelta:
+    """How long work that has failed still waits."""
+    tried = attempts.latest_at(home.db, stage.name, work.inputs, len(_RETRY_AFTER))
+    failed = list(takewhile(lambda attempt: attempt.problem is not None, tried))
+    return max(_RETRY_AFTER[len(failed) - 1] - failed[0].since, dt.timedelta()) if failed else dt.timedelta()
+
+
+def _is_left(home: Home, stage: Stage, work: Work) -> bool:
+    """Such as a provider's round during an outage, which holds up nothing else."""
+    last = attempts.latest_at(home.db, stage.name, work.inputs, 1)
+    return bool(last and last[0].still_due and last[0].since < _RETRY_AFTER[-1])
+
+
+def set_hold(home: Home, *, held: bool) -> None:
+    """While a user reads the tables of a past date, the daemon takes files in and rebuilds nothing."""
+    home.db.execute("delete from velox.hold; insert into velox.hold select %s where %s", [dt.date.today(), held])
+
+
+def is_held(home: Home) -> bool:
+    return bool(home.db.value("select exists (select from velox.hold where made_on = %s)", [dt.date.today()]))
