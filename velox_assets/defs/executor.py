@@ -6,10 +6,11 @@ from typing import Any
 
 import dagster as dg
 
+from velox_assets.defs.farm.spreading import farm_executor, spreads
 from velox_assets.defs.problems import problems_of
 from velox_assets.settings import Settings
-from velox_assets.storage.attempts import CHANGING
 from velox_assets.storage.home import Home
+from velox_assets.storage.turn import take_turn
 from velox_assets.upkeep.attempting import PARTIAL, attempting
 from velox_assets.upkeep.stages import BY_NAME, due_work
 from velox_assets.upkeep.work import Work
@@ -34,8 +35,8 @@ class _InTurn(dg.Executor):
             # A command launched it, and holds the lock and keeps the record itself.
             yield from self._inner.execute(plan_context, execution_plan)
             return
-        with closing(home.db), home.db.lock(CHANGING):
-            works = self._works(home, run, execution_plan.asset_selection)
+        with closing(home.db), take_turn(home):
+            works = self._works(home, run, _planned_assets(execution_plan))
             if AUTOMATIC.items() <= run.tags.items() and not run.parent_run_id and not any(works.values()):
                 yield dg.DagsterEvent.engine_event(plan_context, "Nothing is stale any more, so nothing runs.")
                 return
@@ -60,10 +61,16 @@ class _InTurn(dg.Executor):
         return works
 
 
+def _planned_assets(plan: Any) -> set[dg.AssetKey]:
+    steps = (plan.step_dict[handle] for handle in plan.step_handles_to_execute)
+    return {output.properties.asset_key for step in steps for output in step.step_outputs} - {None}
+
+
 def executor_for(settings: Settings, keys: KeysByStage) -> dg.ExecutorDefinition:
     @dg.executor(name="velox", config_schema=dg.in_process_executor.config_schema.as_field())
     def velox(context: dg.InitExecutorContext) -> dg.Executor:
         create: Any = dg.in_process_executor.executor_creation_fn
-        return _InTurn(create(context), settings, keys)
+        inner = farm_executor(settings) if spreads(settings, context.job.get_definition()) else create(context)
+        return _InTurn(inner, settings, keys)
 
     return velox

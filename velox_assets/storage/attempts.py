@@ -37,6 +37,10 @@ def latest_at(db: Database, stage: str, inputs: str, most: int) -> list[Any]:
     )
 
 
+def has_run(db: Database, run_id: str) -> bool:
+    return bool(db.value("select exists (select from velox.attempts where run_id = %s)", [run_id]))
+
+
 def unfinished(db: Database) -> list[Any]:
     """Those that are running, if another holds the lock; and otherwise those that were killed."""
     return db.rows(f"{_ATTEMPTS} where ended_at is null order by attempt_id")

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 import dagster as dg
 
 from velox_assets.defs.dead_runs import silent_runs
+from velox_assets.defs.executor import AUTOMATIC
 from velox_assets.settings import load_settings
 from velox_assets.storage import attempts
 from velox_assets.storage.home import Home
+from velox_assets.upkeep.notices import tell_of_failure
 from velox_assets.upkeep.turns import Turn, next_turn
 
 ROUND_S = 5
@@ -61,10 +63,25 @@ def _look(home: Home, instance: dg.DagsterInstance) -> Look:
     if turn is None:
         return Look(reason="Nothing can run now. `velox status` says whether anything waits.")
     first = turn.works[0]
+    if _note_failure_to_start(home, instance, turn):
+        return Look(reason="The last run did not start.")
     is_new_sale = turn.stage.name.startswith("extract_") and not instance.has_dynamic_partition(
         "sales", str(first.partition)
     )
     return Look(turn, backfill=bool(first.last_partition) or len(turn.works) > 1 or is_new_sale)
+
+
+def _note_failure_to_start(home: Home, instance: dg.DagsterInstance, turn: Turn) -> bool:
+    """A run that fails before it keeps its own record would be launched again and again, with nobody told."""
+    for run in instance.get_runs(limit=1):
+        was_ours = AUTOMATIC.items() <= run.tags.items() or "dagster/backfill" in run.tags
+        if was_ours and run.status == _STATUS.FAILURE and not attempts.has_run(home.db, run.run_id):
+            problem = f"Its run did not start. Dagster's UI says why, under the run {run.run_id[:8]}."
+            for work in turn.works:
+                attempts.end(home.db, attempts.begin(home.db, turn.stage.name, work.inputs, run.run_id), problem)
+            tell_of_failure(home, turn.stage, turn.works[0], problem)
+            return True
+    return False
 
 
 def _backfill_is_starting(instance: dg.DagsterInstance) -> bool:

@@ -13,7 +13,7 @@ from dagster._core.definitions.events import AssetKeyPartitionKey
 from velox_assets.defs.automation.looks import LOOKOUT, ROUND_S
 from velox_assets.defs.calendar import MONTHS
 from velox_assets.defs.executor import AUTOMATIC, KeysByStage
-from velox_assets.defs.media.features import SALES
+from velox_assets.defs.media.batches import SALES
 from velox_assets.settings import load_settings
 from velox_assets.storage.home import Home
 from velox_assets.upkeep import inbox, notices
