@@ -11,7 +11,7 @@ import click
 import numpy as np
 
 from velox_assets.errors import VeloxError
-from velox_assets.readers.keypoints import KEYPOINT_SUFFIXES, MAX_KEYPOINT_BYTES, UnreadableKeypoints, read_keypoints
+from velox_assets.readers.keypoints import KEYPOINT_SUFFIXES, UnreadableKeypoints, read_keypoint_file
 from velox_assets.readers.walk_files import OVERLAY_ENDING, WalkFiles, keypoints_beside
 from velox_assets.reports.gait_overlay import overlay_video
 from velox_assets.reports.gait_plot import footfall_plot
@@ -151,7 +151,6 @@ def _read_table(table: Path, named: Path) -> Keypoints:
     if table.suffix.lower() not in KEYPOINT_SUFFIXES:
         raise VeloxError("It is not a walk. Give a video (such as .mp4 or .mov) or DeepLabCut's .csv or .h5 for one.")
     try:
-        with table.open("rb") as stream:
-            return read_keypoints(stream.read(MAX_KEYPOINT_BYTES + 1))
+        return read_keypoint_file(table)
     except UnreadableKeypoints as error:
         raise VeloxError(str(error) if table == named else f"{table.name}: {error}") from None

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from velox_assets.labelling.deeplabcut_files import FRAMES_FOLDER, add_videos
@@ -19,6 +18,7 @@ from velox_ml.video.backbone import WeightsUnavailable
 from velox_ml.video.clips import open_video
 from velox_ml.video.colour import Image
 from velox_ml.video.container import UnreadableVideo
+from velox_ml.video.encoding import encode_png
 
 USUAL_FRAMES = 30
 # Frames looked at for each one that is picked, and the fewest looked at in a clip.
@@ -108,7 +108,7 @@ def _save(project: Project, videos: Sequence[Path], chosen: Sequence[Candidate],
         with scout.setting_aside(path), open_video(path) as video:
             for frame in video.frames(candidate.number for candidate in chosen if candidate.clip == clip):
                 key, image, name = (clip, frame.number), frame.picture(_SAVED_PX), f"img{frame.number:05}.png"
-                (folder / name).write_bytes(cv2.imencode(".png", image[..., ::-1])[1].tobytes())
+                (folder / name).write_bytes(encode_png(image))
                 saved[key] = ProjectFrame(
                     clip=folder.name, image=name, source=source, number=frame.number, view=views[key]
                 )

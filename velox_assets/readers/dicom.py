@@ -1,6 +1,5 @@
 """Multi-frame DICOM. Only the pixels, their timing and shape, and the date are read: no field of the patient."""
 
-import datetime as dt
 import logging
 import warnings
 from collections.abc import Iterator
@@ -13,11 +12,13 @@ import numpy as np
 import pydicom
 from numpy.typing import NDArray
 from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels
+from pydicom.uid import DeflatedExplicitVRLittleEndian
 
-from velox_assets.readers.media_kinds import UnreadableMedia
 from velox_ml.cardio.cine import WORKING_PX, Cine, frames_to_read
 from velox_ml.video.clips import VideoFacts
 from velox_ml.video.colour import Image
+from velox_ml.video.dates import tagged_date
+from velox_ml.video.unreadable import UnreadableMedia, refusing_damage
 
 MAX_DICOM_FRAMES = 10_000
 MAX_DICOM_SIDE_PX = 4096
@@ -31,20 +32,18 @@ _PALETTE = tuple(
     for kind, part in (("", "Descriptor"), ("", "Data"), ("Segmented", "Data"))
 )
 
-# Its complaints quote the values that it dislikes, and those may be the patient's.
+# Its complaints quote the values that it dislikes, and those may be the patient's. They are silenced
+# for good, since `catch_warnings` is not safe in threads.
+warnings.filterwarnings("ignore", module=r"pydicom\.")
 logging.getLogger("pydicom").disabled = True
 
 
 @contextmanager
 def _header(path: Path) -> Iterator[Any]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tags = [*_TIMING, *_SHAPE, *_DATES, *_PALETTE]
-            yield pydicom.dcmread(path, stop_before_pixels=True, specific_tags=tags)
-    except UnreadableMedia:
-        raise
-    except Exception:  # pydicom and its decoders raise a dozen unrelated kinds for a damaged file
-        raise UnreadableMedia("It is not a DICOM scan, or it is cut off or damaged. Export it again.") from None
+    damaged = UnreadableMedia("It is not a DICOM scan, or it is cut off or damaged. Export it again.")
+    # pydicom and its decoders raise a dozen unrelated kinds for a damaged file.
+    with refusing_damage(damaged, Exception):
+        yield pydicom.dcmread(path, stop_before_pixels=True, specific_tags=[*_TIMING, *_SHAPE, *_DATES, *_PALETTE])
 
 
 def _can_decode(header: Any) -> bool:
@@ -75,22 +74,20 @@ def _times_s(header: Any, fps: float | None) -> NDArray[np.float64]:
     return np.arange(frames) / float(rate)
 
 
-def _date_taken(header: Any) -> dt.date | None:
-    for tag in _DATES:
-        try:
-            return dt.date.fromisoformat(str(header.get(tag)).replace(".", ""))
-        except ValueError:
-            continue
-    return None
+def _pixels(path: Path, header: Any, numbers: list[int]) -> Iterator[NDArray[Any]]:
+    # pydicom reads single frames from any file but a deflated one.
+    deflated = header.file_meta.TransferSyntaxUID == DeflatedExplicitVRLittleEndian
+    return iter_pixels(pydicom.dcmread(path) if deflated else path, indices=numbers)
 
 
 def probe_dicom(path: Path, fps: float | None = None) -> VideoFacts:
     """Check that a scan is whole and within the limits, by decoding its last frame alone."""
     with _header(path) as header:
         times_s = _times_s(header, fps)
-        next(iter_pixels(path, indices=[len(times_s) - 1]))
+        next(_pixels(path, header, [len(times_s) - 1]))
         rate = (len(times_s) - 1) / float(times_s[-1])
-        return VideoFacts(len(times_s), rate, len(times_s) / rate, _date_taken(header))
+        taken = tagged_date(header.get("ContentDate")) or tagged_date(header.get("StudyDate"))
+        return VideoFacts(len(times_s), rate, taken)
 
 
 def _as_rgb(pixels: NDArray[Any], header: Any, size: tuple[int, int]) -> Image:
@@ -108,9 +105,10 @@ def read_dicom(path: Path, fps: float | None = None) -> Cine:
     with _header(path) as header:
         times_s = _times_s(header, fps)
         numbers = frames_to_read(times_s)
-        tall, wide = header.get("PixelAspectRatio") or (1, 1)
-        width, height = header.Columns, header.Rows * int(tall) / int(wide)
+        # Scanners with square pixels leave the ratio out, or write zeros.
+        tall, wide = (int(side) or 1 for side in header.get("PixelAspectRatio") or (1, 1))
+        width, height = header.Columns, header.Rows * tall / wide
         zoom = min(1, WORKING_PX / max(width, height))
         size = (max(1, round(width * zoom)), max(1, round(height * zoom)))
-        images = [_as_rgb(pixels, header, size) for pixels in iter_pixels(path, indices=numbers.tolist())]
+        images = [_as_rgb(pixels, header, size) for pixels in _pixels(path, header, numbers.tolist())]
         return Cine(images, times_s[numbers])

@@ -14,12 +14,12 @@ from velox_assets.progress import progress, say
 from velox_assets.readers.keypoints import (
     KEYPOINT_SUFFIXES,
     UnreadableKeypoints,
-    read_keypoints,
+    read_keypoint_file,
     read_labelled_images,
 )
 from velox_assets.readers.media import find_files
 from velox_assets.readers.media_names import VIDEO_SUFFIXES, take_name
-from velox_ml.pose.agreement import MISMATCH, misses_the_horse
+from velox_ml.pose.agreement import FRAMES_COMPARED, MISMATCH, misses_the_horse
 from velox_ml.pose.examples import Example, choose_rows, cut_examples
 from velox_ml.pose.keypoints import Keypoints
 from velox_ml.video.clips import Video, open_video
@@ -28,7 +28,6 @@ from velox_ml.video.container import UnreadableVideo
 from velox_ml.video.frames import Frame
 
 MIN_FRAMES = 10
-_FRAMES_COMPARED = 90
 
 
 @dataclass(frozen=True)
@@ -82,16 +81,17 @@ def naming_the_file(footage: Footage) -> Iterator[None]:
     except UnreadableVideo as error:
         raise VeloxError(f"{footage.video}: {error}") from None
     except OSError as error:
-        raise VeloxError(f"{error.filename} cannot be read ({error.strerror}). Check its permissions.") from None
+        file = error.filename or footage.video or footage.labels
+        raise VeloxError(f"{file} cannot be read ({error.strerror}). Check its permissions.") from None
 
 
 def video_labels(footage: Footage, video: Video) -> Keypoints:
     """The points of a video's keypoint file by the video's own frame numbers, checked to lie on its horse."""
-    points = read_keypoints(footage.labels.read_bytes())
+    points = read_keypoint_file(footage.labels)
     points = replace(points, frames=points.frames_in_video(len(video.times_s)))
     if points.frames[-1] >= len(video.times_s):
         raise UnreadableKeypoints("It has more frames than its video. Use the file made from that video.")
-    compared = points.frames[choose_rows(points, range(len(points.frames)), _FRAMES_COMPARED)]
+    compared = points.frames[choose_rows(points, range(len(points.frames)), FRAMES_COMPARED)]
     if misses_the_horse(points, video.clip(compared)):
         raise UnreadableKeypoints(MISMATCH)
     return points

@@ -5,6 +5,7 @@ import io
 import pickle
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from velox_ml.pose.keypoints import Floats, Keypoints
 from velox_ml.pose.skeleton import missing_points
 from velox_ml.video.container import MAX_FRAMES
+from velox_ml.video.unreadable import UnreadableMedia, refusing_damage
 
 KEYPOINT_SUFFIXES = (".csv", ".h5")
 MAX_KEYPOINT_BYTES = 50_000_000
@@ -19,8 +21,8 @@ _BEFORE_THE_HEADER = '",;\t\r\n '
 _CURE = "Use the CSV or H5 file that DeepLabCut wrote for the video."
 
 
-class UnreadableKeypoints(ValueError):
-    """The message says what is wrong with the file, and the cure."""
+class UnreadableKeypoints(UnreadableMedia):
+    """The file is not a whole table of one horse's points."""
 
 
 @dataclass(frozen=True)
@@ -69,12 +71,16 @@ class _PlainUnpickler(pickle.Unpickler):
         raise pickle.UnpicklingError(f"{module}.{name} is not plain data")
 
 
+def _h5_text(labels: np.ndarray) -> np.ndarray:
+    return np.char.decode(labels, "utf-8") if labels.dtype.kind == "S" else labels.astype(str)
+
+
 def _h5_axis(group: Any, axis: str) -> list[tuple[str, ...]]:
     """The index of a frame that pandas saved in its fixed format."""
     if axis in group:
-        return [(label,) for label in group[axis][:].astype(str)]
+        return [(label,) for label in _h5_text(group[axis][:])]
     levels = (
-        group[f"{axis}_level{level}"][:].astype(str)[group[f"{axis}_label{level}"][:]]
+        _h5_text(group[f"{axis}_level{level}"][:])[group[f"{axis}_label{level}"][:]]
         for level in range(group.attrs[f"{axis}_nlevels"])
     )
     return list(zip(*levels, strict=True))
@@ -92,7 +98,7 @@ def _h5_sheet(content: bytes) -> _Sheet:
             labels = ["/".join(parts) for parts in _h5_axis(group, "axis1")]
             return _Sheet(labels, _h5_axis(group, "block0_items"), data[:].astype(float))
         columns = _PlainUnpickler(io.BytesIO(data.attrs["values_block_0_kind"])).load()
-        return _Sheet(list(data["index"].astype(str)), columns, data["values_block_0"].astype(float))
+        return _Sheet(list(_h5_text(data["index"])), columns, data["values_block_0"].astype(float))
 
 
 def _frame_numbers(labels: list[str]) -> np.ndarray:
@@ -128,20 +134,9 @@ def _sheet(content: bytes) -> _Sheet:
         raise UnreadableKeypoints("It is empty. Copy it again.")
     if len(content) > MAX_KEYPOINT_BYTES:
         raise UnreadableKeypoints(f"It is over {MAX_KEYPOINT_BYTES // 10**6} MB. {_CURE}")
-    try:
+    # HDF5 raises a dozen unrelated kinds for a damaged file.
+    with refusing_damage(UnreadableKeypoints(f"It is cut off or not a keypoint table. {_CURE}"), Exception):
         return _h5_sheet(content) if content.startswith(b"\x89HDF") else _csv_sheet(content)
-    except UnreadableKeypoints:
-        raise
-    except (
-        OSError,
-        LookupError,
-        StopIteration,
-        TypeError,
-        ValueError,
-        csv.Error,
-        pickle.UnpicklingError,
-    ) as error:
-        raise UnreadableKeypoints(f"It is cut off or not a keypoint table. {_CURE}") from error
 
 
 def read_keypoints(content: bytes) -> Keypoints:
@@ -151,6 +146,12 @@ def read_keypoints(content: bytes) -> Keypoints:
     if len(frames) < len(points.frames) or frames[0] < 0:
         raise UnreadableKeypoints(f"Its rows are not the numbered frames of one video. {_CURE}")
     return Keypoints(points.names, frames, points.xy[order], points.likelihood[order])
+
+
+def read_keypoint_file(path: Path) -> Keypoints:
+    """A file past the limit is refused without being read whole."""
+    with path.open("rb") as stream:
+        return read_keypoints(stream.read(MAX_KEYPOINT_BYTES + 1))
 
 
 def read_labelled_images(content: bytes) -> tuple[list[str], Keypoints]:

@@ -1,6 +1,7 @@
 """Media files on disk: which there are, whose they are, and what each really holds."""
 
 import datetime as dt
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -10,19 +11,16 @@ from typing import Literal
 
 import numpy as np
 
-from velox_assets.readers.keypoints import (
-    KEYPOINT_SUFFIXES,
-    MAX_KEYPOINT_BYTES,
-    UnreadableKeypoints,
-    read_keypoints,
-)
-from velox_assets.readers.media_kinds import NOUNS, UnreadableMedia
+from velox_assets.progress import say
+from velox_assets.readers.keypoints import KEYPOINT_SUFFIXES, read_keypoint_file
+from velox_assets.readers.media_kinds import NOUNS
 from velox_assets.readers.media_names import DICOM_SUFFIXES, PICTURE_SUFFIXES, VIDEO_SUFFIXES
 from velox_assets.readers.pictures import probe_picture
 from velox_ml.cardio.cine import Cine, cine_of
 from velox_ml.cardio.sector import looks_like_ultrasound
 from velox_ml.video.clips import open_video, probe_video
 from velox_ml.video.container import UnreadableVideo
+from velox_ml.video.unreadable import UnreadableMedia
 
 Form = Literal["video", "keypoints", "picture", "dicom"]
 
@@ -39,6 +37,7 @@ _ARCHIVE_SUFFIXES = (".zip", ".7z", ".rar", ".tar", ".gz", ".tgz", ".xz")
 # What operating systems, phones, scanners, DeepLabCut and a sale's report leave beside media.
 BY_PRODUCT = re.compile(
     r"^\.|^(thumbs\.db|desktop\.ini|__macosx|dicomdir|plot-poses|labeled-data)$|\.(aae|xmp|thm)$"
+    r"|^(\$recycle\.bin|system volume information)$"
     r"|shuffle\d.*(\.pickle|_labeled\.mp4)$|^velox-[0-9a-f]{20}\.(jpg|mp4)$",
     re.I,
 )
@@ -65,16 +64,32 @@ class MediaFacts:
     shorter_side_px: int | None = None
 
 
+def _files_under(top: Path) -> Iterator[Path]:
+    """`rglob` passes in silence over a linked folder, and over one that it may not read."""
+
+    def left_out(error: OSError) -> None:
+        say(f"{error.filename} cannot be read ({error.strerror}), so its files are left out. Check its permissions.")
+
+    for place, folders, files in os.walk(top, onerror=left_out, followlinks=True):
+        here = Path(place)
+        # A link that leads back up would be followed for ever.
+        passed = [folder.resolve() for folder in (here, *here.parents) if folder.is_relative_to(top)]
+        folders[:] = [
+            name
+            for name in folders
+            if not (BY_PRODUCT.search(name) or any(past.is_relative_to((here / name).resolve()) for past in passed))
+        ]
+        yield from (here / name for name in files if not BY_PRODUCT.search(name) and (here / name).is_file())
+
+
 def find_files(paths: Sequence[Path]) -> Iterator[FoundFile]:
     for given in paths:
         if not given.is_dir():
             yield FoundFile(given, (given.resolve().parent.name,))
             continue
         top = given.resolve().name
-        for path in sorted(given.rglob("*")):
-            parts = path.relative_to(given).parts
-            if path.is_file() and not any(map(BY_PRODUCT.search, parts)):
-                yield FoundFile(path, (top, *parts[:-1]))
+        for path in sorted(_files_under(given)):
+            yield FoundFile(path, (top, *path.relative_to(given).parts[:-1]))
 
 
 def form_of(content: Path, name: str) -> Form | None:
@@ -126,23 +141,21 @@ def require_form(content: Path, name: str, medium: str) -> Form:
 def inspect_media(content: Path, name: str, medium: str = "walk", fps: float | None = None) -> MediaFacts:
     """Check that a stored file is whole, and is what its name and its medium promise."""
     form = require_form(content, name, medium)
-    with reading_errors():
-        if form == "picture":
-            picture = probe_picture(content)
-            return MediaFacts(False, 1, tagged=picture.taken, medium=medium, shorter_side_px=picture.shorter_side_px)
-        if form == "keypoints":
-            with content.open("rb") as stream:
-                points = read_keypoints(stream.read(MAX_KEYPOINT_BYTES + 1))
-            placed_share, top_likelihood = float(np.isfinite(points.xy).mean()), float(points.likelihood.max())
-            return MediaFacts(False, len(points.frames), placed_share=placed_share, top_likelihood=top_likelihood)
-        if form == "dicom":
-            from velox_assets.readers.dicom import probe_dicom
+    if form == "picture":
+        picture = probe_picture(content)
+        return MediaFacts(False, 1, tagged=picture.taken, medium=medium, shorter_side_px=picture.shorter_side_px)
+    if form == "keypoints":
+        points = read_keypoint_file(content)
+        placed_share, top_likelihood = float(np.isfinite(points.xy).mean()), float(points.likelihood.max())
+        return MediaFacts(False, len(points.frames), placed_share=placed_share, top_likelihood=top_likelihood)
+    if form == "dicom":
+        from velox_assets.readers.dicom import probe_dicom
 
-            video = probe_dicom(content, fps)
-        else:
-            with content.open("rb") as stream:
-                video = probe_video(stream)
-        return MediaFacts(True, video.frames, video.fps, video.taken, medium=medium)
+        video = probe_dicom(content, fps)
+    else:
+        with content.open("rb") as stream:
+            video = probe_video(stream)
+    return MediaFacts(True, video.frames, video.fps, video.taken, medium=medium)
 
 
 def read_scan(content: Path, name: str, fps: float | None) -> Cine:
@@ -156,8 +169,4 @@ def read_scan(content: Path, name: str, fps: float | None) -> Cine:
 
 @contextmanager
 def reading_errors() -> Iterator[None]:
-    """Turns the complaints of the readers of videos and keypoints into `UnreadableMedia`."""
-    try:
-        yield
-    except (UnreadableVideo, UnreadableKeypoints) as error:
-        raise UnreadableMedia(str(error)) from None
+    yield

@@ -11,8 +11,8 @@ from pathlib import Path, PurePath, PureWindowsPath
 from velox_assets.errors import VeloxError
 from velox_assets.progress import progress
 from velox_assets.readers.media import BY_PRODUCT, FoundFile
-from velox_assets.readers.media_kinds import UnreadableMedia
 from velox_assets.readers.media_names import labelled_hips
+from velox_ml.video.unreadable import UnreadableMedia
 
 _LONGEST_SUFFIX = 8
 # Videos and photos hardly shrink in a zip, and bare DICOM scans some twentyfold.

@@ -3,7 +3,7 @@
 import datetime as dt
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +11,9 @@ import numpy as np
 import pi_heif
 from PIL import ExifTags, Image, ImageOps
 
-from velox_assets.readers.media_kinds import UnreadableMedia
 from velox_ml.photo.judging import Photo
+from velox_ml.video.dates import tagged_date
+from velox_ml.video.unreadable import UnreadableMedia, refusing_damage
 
 MAX_PICTURE_BYTES = 200_000_000
 MAX_PICTURE_PIXELS = 110_000_000
@@ -21,11 +22,14 @@ _WORKING_PX = 2000
 _FORMATS = ("JPEG", "PNG", "HEIF", "WEBP")
 _MOST_HEIF_BOXES = 20
 _BEHIND_CUT_OUTS = (190, 190, 190)
+_DAMAGED = "It is not a JPEG, PNG, HEIC or WebP picture, or it is cut off or damaged. Copy it from the camera again."
 _TOO_LARGE = (
     f"It is over {MAX_PICTURE_PIXELS // 10**6} megapixels or {MAX_PICTURE_BYTES // 10**6} MB. Export a smaller JPEG."
 )
 
 pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+# Pillow warns of large pictures and of odd tags, quoting them. `catch_warnings` is not safe in threads.
+warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 @dataclass(frozen=True)
@@ -50,33 +54,35 @@ def _heif_is_cut_off(path: Path) -> bool:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
-    try:
-        if path.stat().st_size > MAX_PICTURE_BYTES:
+    if path.stat().st_size > MAX_PICTURE_BYTES:
+        raise UnreadableMedia(_TOO_LARGE)
+    with (
+        refusing_damage(UnreadableMedia(_DAMAGED), OSError, ValueError, SyntaxError, EOFError, RuntimeError),
+        refusing_damage(UnreadableMedia(_TOO_LARGE), Image.DecompressionBombError),
+        Image.open(path, formats=_FORMATS) as picture,
+    ):
+        if picture.width * picture.height > MAX_PICTURE_PIXELS:
             raise UnreadableMedia(_TOO_LARGE)
-        # Pillow warns of large pictures and of odd tags, quoting them.
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as picture:
-            if picture.width * picture.height > MAX_PICTURE_PIXELS:
-                raise UnreadableMedia(_TOO_LARGE)
-            if picture.format == "HEIF" and _heif_is_cut_off(path):
-                raise UnreadableMedia("It is cut off. Copy it from the camera again.")
-            yield picture
-    except UnreadableMedia:
-        raise
-    except Image.DecompressionBombError:
-        raise UnreadableMedia(_TOO_LARGE) from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError):
-        raise UnreadableMedia(
-            "It is not a JPEG, PNG, HEIC or WebP picture, or it is cut off or damaged. Copy it from the camera again."
-        ) from None
+        if picture.format == "HEIF" and _heif_is_cut_off(path):
+            raise UnreadableMedia("It is cut off. Copy it from the camera again.")
+        yield picture
 
 
-def _date_taken(picture: Image.Image) -> dt.date | None:
-    stamp = picture.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
-    try:
-        taken = dt.date.fromisoformat(str(stamp)[:10].replace(":", "-"))
-    except ValueError:
-        return None
-    return taken if taken.year > 1980 else None  # an unset clock reads 1970 or 1980
+def _tag(picture: Image.Image, tag: int, within: int | None = None) -> object:
+    """Editors leave damaged tags on whole pictures, and Pillow raises a dozen unrelated kinds for them."""
+    with suppress(Exception):
+        tags = picture.getexif()
+        return (tags.get_ifd(within) if within else tags).get(tag)
+    return None
+
+
+def _upright(picture: Image.Image, orientation: object) -> Image.Image:
+    """Pillow rewrites every tag of a picture that it turns, and fails on an odd one, so it is shown no other."""
+    bare = picture.copy()
+    bare.info = {}
+    bare.getexif()[ExifTags.Base.Orientation] = orientation
+    ImageOps.exif_transpose(bare, in_place=True)
+    return bare
 
 
 def probe_picture(path: Path) -> PictureFacts:
@@ -85,7 +91,8 @@ def probe_picture(path: Path) -> PictureFacts:
         shorter_side_px = min(picture.size)
         picture.draft(None, (1, 1))
         picture.load()
-        return PictureFacts(shorter_side_px, _date_taken(picture))
+        stamp = _tag(picture, ExifTags.Base.DateTimeOriginal, ExifTags.IFD.Exif)
+        return PictureFacts(shorter_side_px, tagged_date(stamp))
 
 
 def read_photo(path: Path) -> Photo:
@@ -97,7 +104,7 @@ def read_photo(path: Path) -> Photo:
         mode = "RGBA" if picture.has_transparency_data else "RGB"
         picture = picture if picture.mode == mode else picture.convert(mode)
         picture.thumbnail((_WORKING_PX, _WORKING_PX))
-        picture = ImageOps.exif_transpose(picture)
+        picture = _upright(picture, _tag(stored, ExifTags.Base.Orientation))
         if mode == "RGB":
             return Photo(np.array(picture))
         backed = Image.new("RGB", picture.size, _BEHIND_CUT_OUTS)

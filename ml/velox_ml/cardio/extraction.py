@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from velox_ml.cardio.cine import Cine
 from velox_ml.cardio.features import LAYOUT_GRID
 from velox_ml.cardio.judging import find_beating_heart
-from velox_ml.video.backbone import embed_images
+from velox_ml.video.backbone import embed_images, mean_and_spread
 from velox_ml.video.colour import Image
 from velox_ml.video.encoding import encode_clip
 from velox_ml.video.features import SCENE
@@ -42,7 +42,7 @@ def extract_scan(cine: Cine) -> ScanViews:
     features = embed_images([_in_rgb(grey) for grey in beat])
     layout = cv2.resize(beat.mean(axis=0) / 255, LAYOUT_GRID[::-1], interpolation=cv2.INTER_AREA)
     embeddings = {
-        "cardio_video": np.concatenate([features.mean(axis=0).ravel(), features.std(axis=0).ravel()]),
+        "cardio_video": mean_and_spread(features),
         SCENE: np.concatenate([features.mean(axis=(0, 2, 3)), _LAYOUT_WEIGHT * layout.ravel()]).astype(np.float32),
     }
     span_s = float(np.ptp(times_s))

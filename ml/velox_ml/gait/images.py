@@ -10,7 +10,7 @@ import numpy as np
 from velox_ml.gait.tracks import Walk
 from velox_ml.pose.keypoints import Floats
 from velox_ml.pose.skeleton import HOOVES
-from velox_ml.video.clips import Image
+from velox_ml.video.colour import Image
 
 # The same span for every walk, from the same point of the stride, so that a pixel means the same
 # in every image and a slow stride shows as wider bands.

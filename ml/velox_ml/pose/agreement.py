@@ -11,6 +11,7 @@ MISMATCH = (
     "Its keypoints do not lie on the horse in its video. Use the very video that they were made from, "
     "not a resized, trimmed or converted copy."
 )
+FRAMES_COMPARED = 90
 
 # In withers heights: a leg that has moved this far no longer covers the place where it was.
 _MOVED = 0.1

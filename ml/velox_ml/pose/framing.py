@@ -7,8 +7,6 @@ from scipy.ndimage import median_filter
 
 from velox_ml.pose.keypoints import Floats
 from velox_ml.pose.skeleton import HIP, HOOVES, WITHERS
-from velox_ml.video.colour import Image
-from velox_ml.video.frames import Pyramid
 
 # A crop's width and height in withers heights, and the trunk's place in it as shares of those.
 CROP_SPAN = (8 / 3, 2.0)
@@ -87,10 +85,6 @@ def follow_horse(framing: Framing, times_s: Floats, at_s: Floats) -> Framing:
 
 def crop_size(height_px: float) -> tuple[int, int]:
     return round(CROP_SPAN[0] * height_px), round(CROP_SPAN[1] * height_px)
-
-
-def warp(image: Image, matrix: Floats, size: tuple[int, int]) -> Image:
-    return Pyramid(image).warp(matrix, size)
 
 
 def move_points(xy: Floats, matrix: Floats) -> Floats:

@@ -1,5 +1,7 @@
 """Points placed on the frames of one video, under their own skeleton's names."""
 
+import csv
+import io
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,5 +59,8 @@ class Keypoints:
             ["bodyparts", *(name for name in self.names for _ in range(3))],
             ["coords", *["x", "y", "likelihood"] * len(self.names)],
         ]
-        rows = [[frame, *row] for frame, row in zip(self.frames, values.tolist(), strict=True)]
-        return "".join(",".join(map(str, row)) + "\n" for row in header + rows)
+        cells = np.where(np.isnan(values), None, values).tolist()
+        table = io.StringIO()
+        rows = [[frame, *row] for frame, row in zip(self.frames.tolist(), cells, strict=True)]
+        csv.writer(table, lineterminator="\n").writerows(header + rows)
+        return table.getvalue()

@@ -70,3 +70,8 @@ def embed_images(images: Sequence[Image]) -> NDArray[np.float32]:
     """Pretrained features of each RGB image on a coarse grid: (image, channel, row, column)."""
     resized = [np.asarray(cv2.resize(image, INPUT_SIZE, interpolation=cv2.INTER_AREA), np.uint8) for image in images]
     return np.ascontiguousarray(EMBEDDING_NETWORK(resized)[0])
+
+
+def mean_and_spread(features: NDArray[np.float32]) -> NDArray[np.float32]:
+    """What stays and what moves, over the embedded phases of a stride or a heartbeat."""
+    return np.concatenate([features.mean(axis=0).ravel(), features.std(axis=0).ravel()])

@@ -47,7 +47,6 @@ class VideoFacts:
     frames: int
     fps: float
     """As filmed, where the file says that it is in slow motion."""
-    duration_s: float
     taken: date | None
 
 
@@ -69,7 +68,7 @@ def probe_video(source: IO[bytes]) -> VideoFacts:
     with decoding_errors(), open_container(source) as container:
         packets = read_packets(container)
         fps = packets.fps * slowdown(container, packets)
-        return VideoFacts(len(packets.shown), fps, len(packets.shown) / fps, creation_date(container))
+        return VideoFacts(len(packets.shown), fps, creation_date(container))
 
 
 class Video:

@@ -1,7 +1,6 @@
 """What a video file's packets and tags say, without decoding it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import date
 from typing import IO
@@ -10,6 +9,9 @@ import av
 import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
+
+from velox_ml.video.dates import tagged_date
+from velox_ml.video.unreadable import UnreadableMedia, refusing_damage
 
 MAX_DURATION_S = 600
 MAX_SIDE_PX = 4096
@@ -20,8 +22,8 @@ _CONTAINERS = {"format_whitelist": "mov,matroska,avi,mpegts,mpeg,asf"}
 _SLOW_MOTION_FPS = 90
 
 
-class UnreadableVideo(ValueError):
-    """The file is not a whole video within the limits; the message includes the cure."""
+class UnreadableVideo(UnreadableMedia):
+    """The file is not a whole video within the limits."""
 
 
 @dataclass(frozen=True)
@@ -36,14 +38,9 @@ class Packets:
     """The mean rate of playback."""
 
 
-@contextmanager
-def decoding_errors() -> Iterator[None]:
-    try:
-        yield
-    except (av.FFmpegError, OSError) as error:
-        raise UnreadableVideo(
-            "It is not a video, or it is cut off or damaged. Copy it from the camera again."
-        ) from error
+def decoding_errors() -> AbstractContextManager[None]:
+    damaged = UnreadableVideo("It is not a video, or it is cut off or damaged. Copy it from the camera again.")
+    return refusing_damage(damaged, av.FFmpegError, OSError)
 
 
 def open_container(source: IO[bytes]) -> InputContainer:
@@ -121,9 +118,4 @@ def slowdown(container: InputContainer, packets: Packets) -> float:
 def creation_date(container: InputContainer) -> date | None:
     # Apple's tag is local time, so it is on the right day where the UTC one may not be.
     tags = container.metadata
-    stamp = tags.get("com.apple.quicktime.creationdate") or tags.get("creation_time", "")
-    try:
-        taken = date.fromisoformat(stamp[:10])
-    except ValueError:
-        return None
-    return taken if taken.year > 1970 else None  # an unset clock reads 1904 or 1970
+    return tagged_date(tags.get("com.apple.quicktime.creationdate") or tags.get("creation_time"))

@@ -7,13 +7,19 @@ from pathlib import Path
 
 import av
 import cv2
+import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from velox_ml.video.colour import Image
 
 
-def encode_jpeg(image: Image) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes()
+def encode_jpeg(image: Image, quality: int = 95) -> bytes:
+    return cv2.imencode(".jpg", image[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, quality))[1].tobytes()
+
+
+def encode_png(image: Image) -> bytes:
+    """Of an RGB image, or a grey one."""
+    return cv2.imencode(".png", np.atleast_3d(image)[..., ::-1])[1].tobytes()
 
 
 def encode_clip(images: Iterable[Image], fps: float, preset: str = "ultrafast") -> bytes:

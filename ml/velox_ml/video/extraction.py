@@ -2,21 +2,20 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from velox_ml.gait.images import angular_field, recurrence_plot
 from velox_ml.gait.measures import measure
 from velox_ml.gait.tracks import Walk, clean_walk
-from velox_ml.pose.agreement import MISMATCH, misses_the_horse
+from velox_ml.pose.agreement import FRAMES_COMPARED, MISMATCH, misses_the_horse
 from velox_ml.pose.framing import crop_size
 from velox_ml.pose.keypoints import Floats, Keypoints
 from velox_ml.pose.tracking import Cleaner
-from velox_ml.video.backbone import INPUT_SIZE, embed_images
+from velox_ml.video.backbone import INPUT_SIZE, embed_images, mean_and_spread
 from velox_ml.video.clips import WORKING_FPS, Numbers, Video
 from velox_ml.video.colour import Image
-from velox_ml.video.encoding import encode_clip, encode_jpeg
+from velox_ml.video.encoding import encode_clip, encode_jpeg, encode_png
 from velox_ml.video.features import SCENE, WIDTHS, UnusableWalk
 from velox_ml.video.frames import Frame
 from velox_ml.video.keypoint_video import draw_poses
@@ -25,7 +24,6 @@ Embedding = NDArray[np.float32]
 
 PHASES = 8
 _PORTRAIT_HEIGHT_PX = 144
-_FRAMES_COMPARED = 90
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ def walk_from_file(
         )
     walk = clean(keypoints.stretched(video.stretch), video.times_s[frames])
     during = _frames_during(walk, video)
-    clip = video.clip(during[:_FRAMES_COMPARED])
+    clip = video.clip(during[:FRAMES_COMPARED])
     if not np.all(np.median(walk.framing.centre, axis=0) * clip.zoom < clip.images[0].shape[1::-1]):
         raise UnusableWalk(
             "Its keypoints lie outside its video's picture. Import the video at the size that they were made from."
@@ -88,11 +86,6 @@ def _stride_frames(walk: Walk, video: Video) -> list[Frame]:
     return [min(frames, key=lambda frame: abs(frame.number - number)) for number in numbers]
 
 
-def _over_stride(features: Embedding) -> Embedding:
-    """What stays and what moves."""
-    return np.concatenate([features.mean(axis=0).ravel(), features.std(axis=0).ravel()])
-
-
 def _scene(features: Embedding, picture: Image, horse_height_px: float) -> Embedding:
     """Backdrop, then light and distance on a like scale, so that k-means weighs all three."""
     colour = picture.mean(axis=(0, 1)) / 255
@@ -119,15 +112,15 @@ def extract_views(walk: Walk, video: Video | None) -> WalkViews:
     embeddings = {view: np.full(width, np.nan, np.float32) for view, width in WIDTHS.items()}
     embeddings["recurrence_plot"] = features[0].ravel()
     embeddings["angular_field"] = features[1].ravel()
-    embeddings["keypoint_video"] = _over_stride(features[2 : 2 + PHASES])
+    embeddings["keypoint_video"] = mean_and_spread(features[2 : 2 + PHASES])
     embeddings["gait"] = measure(walk).vector()
     if video is not None:
-        embeddings["raw_video"] = _over_stride(features[2 + PHASES : -1])
+        embeddings["raw_video"] = mean_and_spread(features[2 + PHASES : -1])
         embeddings[SCENE] = _scene(features[-1], images[-1], horse_height_px)
     return WalkViews(
         embeddings,
         encode_clip(draw_poses(walk.poses_at(frame_times_s)), WORKING_FPS),
-        cv2.imencode(".png", recurrence)[1].tobytes(),
-        cv2.imencode(".png", field)[1].tobytes(),
+        encode_png(recurrence),
+        encode_png(field),
         encode_jpeg(portrait),
     )

@@ -92,3 +92,21 @@ def test_a_real_h5_matches_its_csv(shared):
     csv = read_keypoints((shared / "tracks" / "auburn" / f"{stem}.csv").read_bytes())
     assert h5.names == csv.names
     assert h5.xy == pytest.approx(csv.xy, abs=0.001)
+
+
+def test_names_with_accents_and_commas_survive_an_h5_and_a_csv(tmp_path):
+    labels = table([*NAMES, "Épaule, gauche"])
+    labels.index = pd.MultiIndex.from_product([["labeled-data"], ["Éclair"], ["img0.png", "img1.png", "img2.png"]])
+    labels.iloc[1, :2] = np.nan
+    labels.to_hdf(tmp_path / "labels.h5", key="df_with_missing")
+    points = read_keypoints((tmp_path / "labels.h5").read_bytes())
+    assert read_keypoints(points.to_csv("net").encode()).names == (*NAMES, "Épaule, gauche")
+    assert "\n1,,," in points.to_csv("net")
+
+
+def test_an_h5_whose_column_names_are_cut_off_is_refused(tmp_path):
+    table().to_hdf(tmp_path / "walk.h5", key="df_with_missing", format="table")
+    with h5py.File(tmp_path / "walk.h5", "r+") as file:
+        file["df_with_missing/table"].attrs["values_block_0_kind"] = np.bytes_(b"(lp0\n")
+    with pytest.raises(UnreadableKeypoints, match="not a keypoint table"):
+        read_keypoints((tmp_path / "walk.h5").read_bytes())

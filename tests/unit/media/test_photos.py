@@ -1,3 +1,5 @@
+import datetime as dt
+
 import cv2
 import numpy as np
 import pytest
@@ -5,11 +7,11 @@ from PIL import ExifTags, Image
 
 from velox_assets.demo.photos import write_photo
 from velox_assets.readers import pictures
-from velox_assets.readers.media_kinds import UnreadableMedia
 from velox_assets.readers.pictures import probe_picture, read_photo
 from velox_ml.detection.retakes import Retake
 from velox_ml.photo.extraction import crop_to_horse
 from velox_ml.photo.judging import judge_outline
+from velox_ml.video.unreadable import UnreadableMedia
 
 
 @pytest.fixture
@@ -105,3 +107,20 @@ def test_a_half_copied_phone_picture_is_refused(shared, tmp_path, name, read):
     (tmp_path / name).write_bytes(whole[: len(whole) * 9 // 10])
     with pytest.raises(UnreadableMedia, match="cut off"):
         read(tmp_path / name)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".webp"])
+def test_a_tag_of_the_wrong_type_spoils_neither_the_turn_nor_the_date(photo, tmp_path, suffix):
+    tags = Image.Exif()
+    tags[ExifTags.Base.Orientation], tags[ExifTags.Base.Make] = 6, "Phone"
+    tags.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = "2024:09:07 10:00:00"
+    # The maker's name becomes the resolution, which should be a fraction.
+    spoilt = tags.tobytes().replace(b"\x01\x0f\x00\x02", b"\x01\x1a\x00\x02")
+    Image.fromarray(np.rot90(photo.image)).save(path := tmp_path / f"edited{suffix}", exif=spoilt)
+    assert probe_picture(path).taken == dt.date(2024, 9, 7)
+    assert np.abs(read_photo(path).image.astype(int) - photo.image).mean() < 3
+
+
+def test_a_picture_that_has_gone_is_not_called_damaged(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        read_photo(tmp_path / "gone.jpg")

@@ -1,16 +1,18 @@
+import datetime as dt
+
 import cv2
 import numpy as np
 import pydicom
 import pytest
-from pydicom.uid import RLELossless
+from pydicom.uid import DeflatedExplicitVRLittleEndian, RLELossless
 
 from velox_assets.demo.scans import FPS, draw_scan, write_scan
 from velox_assets.readers.dicom import probe_dicom, read_dicom
 from velox_assets.readers.media import guess_medium, read_scan
-from velox_assets.readers.media_kinds import UnreadableMedia
 from velox_ml.cardio.cine import Cine, frames_to_read
 from velox_ml.cardio.judging import find_beating_heart
 from velox_ml.detection.retakes import Retake
+from velox_ml.video.unreadable import UnreadableMedia
 
 
 def cine(greys, fps=FPS):
@@ -115,6 +117,8 @@ def with_a_vector_of_times(scan, pixels):
         lambda scan, pixels: scan.set_pixel_data(pixels.astype(np.uint16) * 16, "MONOCHROME2", 12),
         lambda scan, pixels: scan.set_pixel_data(np.stack([pixels] * 3, axis=-1), "RGB", 8),
         lambda scan, _: scan.compress(RLELossless),
+        lambda scan, _: setattr(scan.file_meta, "TransferSyntaxUID", DeflatedExplicitVRLittleEndian),
+        lambda scan, _: setattr(scan, "PixelAspectRatio", [0, 0]),
         as_palette,
         with_a_vector_of_times,
     ],
@@ -140,3 +144,11 @@ def test_dicom_that_cannot_be_used_says_why(tmp_path, tag, value, reason):
     scan.save_as(path)
     with pytest.raises(UnreadableMedia, match=reason):
         probe_dicom(path)
+
+
+def test_a_date_that_was_blanked_gives_way_to_the_studys(tmp_path):
+    write_scan(path := tmp_path / "scan.dcm", 0.0, 0, 0)
+    scan = pydicom.dcmread(path)
+    scan.ContentDate, scan.StudyDate = "19000101", "20240907"
+    scan.save_as(path)
+    assert probe_dicom(path).taken == dt.date(2024, 9, 7)

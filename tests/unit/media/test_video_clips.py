@@ -1,4 +1,5 @@
 import datetime as dt
+import errno
 import io
 from fractions import Fraction
 
@@ -233,3 +234,17 @@ def test_real_slow_motion_and_hdr(shared):
         assert np.median(np.diff(opened.times_s)) == pytest.approx(1 / 240)
     with open_video(shared / "phone" / "hlg10-color-test.mp4") as opened:
         assert np.mean(opened.clip([0]).images[0] == 255) < 0.02
+
+
+def test_a_disk_that_fails_is_not_taken_for_a_damaged_video(tmp_path):
+    class FailingDisk(io.BytesIO):
+        def read(self, size=-1):
+            raise OSError(errno.EIO, "Input/output error")
+
+    with pytest.raises(OSError, match="Input/output error"):
+        probe_video(FailingDisk(video(tmp_path / "walk.mp4").getvalue()))
+
+
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
+    content = video(tmp_path / "walk.avi", tags={"title": "Eclair"}).getvalue()
+    assert probe_video(io.BytesIO(content.replace(b"Eclair", "Éclair".encode("latin-1")))).frames == 30

@@ -1,6 +1,5 @@
 """Whether a walk that no pose model has measured was filmed well. Only then is a retake known to help."""
 
-import io
 from typing import Any
 
 import dagster as dg
@@ -11,7 +10,7 @@ from velox_assets.storage.home import Home
 from velox_assets.storage.store import original_key
 from velox_assets.upkeep.waiting import unjudged_walks
 
-_PICTURE_PX = 640
+_PICTURE_PX, _PICTURE_QUALITY = 640, 75
 
 
 @dg.asset(group_name="media", kinds={"pytorch", "postgres"}, deps=["media", "walk_features"])
@@ -32,20 +31,18 @@ def walk_verdicts(home: HomeResource) -> dg.MaterializeResult:
 
 def _judge(home: Home, walk: Any) -> tuple[str | None, str | None]:
     """Why it needs a retake, and its picture's key."""
-    from PIL import Image
-
     from velox_ml.detection.retakes import Retake
     from velox_ml.detection.walks import judge_walk
     from velox_ml.video.clips import open_video
     from velox_ml.video.container import UnreadableVideo
+    from velox_ml.video.encoding import encode_jpeg
 
     key = None
     try:
         with open_video(home.store.local_path(original_key(walk.video_sha256)), walk.stated_fps) as video:
             for frame in video.frames([len(video.times_s) // 2]):
-                key, picture = f"previews/{walk.walk_id}.jpg", io.BytesIO()
-                Image.fromarray(frame.picture(_PICTURE_PX)).save(picture, "JPEG")
-                home.store.write(key, picture.getvalue())
+                key = f"previews/{walk.walk_id}.jpg"
+                home.store.write(key, encode_jpeg(frame.picture(_PICTURE_PX), _PICTURE_QUALITY))
             judge_walk(video)
     except (Retake, UnreadableVideo) as fault:
         return str(fault), key
