@@ -33,7 +33,8 @@ def prepare() -> None:
     """Fetch and convert all that Velox needs, so that it works offline and the first check is quick."""
     import numpy as np
 
-    from velox_ml.detection.networks import DETECTOR, SEGMENTER, convert_missing
+    from velox_assets.storage.backup_database import dump_program
+    from velox_ml.detection.networks import DETECTOR, SEGMENTER
     from velox_ml.video.backbone import WeightsUnavailable, embed_images
 
     home = open_home()
@@ -42,9 +43,8 @@ def prepare() -> None:
         _fetch_weights()
     except WeightsUnavailable as error:
         raise VeloxError(str(error)) from None
-    convert_missing()
     embed_images([np.zeros((96, 128, 3), np.uint8)])
     for network in (DETECTOR, SEGMENTER):
-        network([np.zeros(network.shape, np.uint8)])  # which leaves it compiled for the first check
-    home.db.rows("select 1")  # the first use fetches PostgreSQL
+        network.compiled(network.shape)
+    dump_program(home.db)  # which fetches PostgreSQL, for backups even of a server of the user's own
     say("Ready. Velox now needs no network.")

@@ -81,5 +81,5 @@ def main_horse(boxes: Sequence[Box]) -> Box | None:
 def load_detector_ahead() -> None:
     """Start to load the network while the caller decodes. A failure shows when the network is used."""
     pool = ThreadPoolExecutor(1)
-    pool.submit(DETECTOR, [np.zeros((_HEIGHT_PX, _WIDTH_PX, 3), np.uint8)])
+    pool.submit(DETECTOR, [np.zeros(DETECTOR.shape, np.uint8)])
     pool.shutdown(wait=False)

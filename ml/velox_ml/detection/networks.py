@@ -50,18 +50,13 @@ class _CheckingNetwork(NetworkConvertedApart):
     def convert(self, shape: tuple[int, ...]) -> None:
         super().convert(shape)
         # Only some walks need an outline, so a check that worked at home could otherwise fail offline at the ring.
-        with suppress(WeightsUnavailable):
-            convert_missing()
+        for other in (DETECTOR, SEGMENTER):
+            if not other.is_converted(other.shape):
+                with suppress(WeightsUnavailable):
+                    other.compiled(other.shape)
 
 
 DETECTOR = _CheckingNetwork(DETECTOR_REPOSITORY, "1", _detector, "DETECTOR", DETECTOR_SIZE)
 SEGMENTER = _CheckingNetwork(
     SEGMENTER_REPOSITORY, f"{SEGMENTER_SIDE_PX}-{SEGMENTER_MARGIN}-2", _segmenter, "SEGMENTER", [SEGMENTER_SIDE_PX] * 2
 )
-
-
-def convert_missing() -> None:
-    """Raises `WeightsUnavailable`."""
-    for network in (DETECTOR, SEGMENTER):
-        if not network.converted_file(network.shape).exists():
-            network.convert(network.shape)

@@ -25,6 +25,8 @@ Outputs = list[NDArray[Any]]
 
 _IMAGENET_MEAN = (123.675, 116.28, 103.53)
 _IMAGENET_STD = (58.395, 57.12, 57.375)
+# Each stream holds its own working copy of a network, and few batches have more images than this.
+_MOST_STREAMS = 16
 # Neither torch's tracer nor a first import is safe in two threads at once.
 _PREPARING = threading.RLock()
 
@@ -36,7 +38,12 @@ def best_device() -> str:
         return "cpu"
     import torch
 
-    return "cuda" if torch.cuda.is_available() else "cpu"
+    # `is_available` is also true of a card that is too old for this build of torch, so a sum is tried.
+    try:
+        torch.ones(2, device="cuda").sum().item()
+    except (AssertionError, RuntimeError):
+        return "cpu"
+    return "cuda"
 
 
 def usable_cores() -> int:
@@ -85,11 +92,11 @@ def _convert(module: Any, shape: tuple[int, ...], file: Path) -> None:
 
 
 def _load(file: Path) -> Any:
-    from filelock import FileLock
-
+    # An image to each core: these networks are too small to share one image well.
+    streams = min(usable_cores(), _MOST_STREAMS)
     options = {
-        "NUM_STREAMS": str(usable_cores()),
-        "INFERENCE_NUM_THREADS": usable_cores(),
+        "NUM_STREAMS": str(streams),
+        "INFERENCE_NUM_THREADS": streams,
         "ENABLE_CPU_PINNING": False,
         "ENABLE_HYPER_THREADING": True,
         # Some processors default to half precision, and features must not depend on the machine.
@@ -98,9 +105,7 @@ def _load(file: Path) -> Any:
         "CACHE_DIR": str(file.parent / "compiled"),
         "CACHE_MODE": "OPTIMIZE_SIZE",
     }
-    # OpenVINO writes its cache in place, where another process could be reading it.
-    with FileLock(file.with_suffix(".lock")):
-        return _core().compile_model(file, "CPU", options)
+    return _core().compile_model(file, "CPU", options)
 
 
 class Network:
@@ -116,19 +121,37 @@ class Network:
         self._folder = folder or platformdirs.user_cache_path("velox") / "networks"
         self._on_gpu: Any = None
         self._compiled: dict[tuple[int, ...], Any] = {}
-        self._thread = threading.local()
 
     def __call__(self, images: Sequence[NDArray[np.uint8]] | NDArray[np.uint8]) -> Outputs:
         """Each of the module's outputs for RGB images of one size, with a row per image."""
         return self._run_on_gpu(np.stack(list(images))) if best_device() == "cuda" else self._run_compiled(images)
 
-    def converted_file(self, shape: tuple[int, ...]) -> Path:
+    def is_converted(self, shape: tuple[int, ...]) -> bool:
+        return self._file(shape).exists()
+
+    def compiled(self, shape: tuple[int, ...]) -> Any:
+        """OpenVINO's model for images of this shape, converted if need be."""
+        with _PREPARING:
+            if shape not in self._compiled:
+                from filelock import FileLock
+
+                file = self._file(shape)
+                # Processes that start together convert once, and none reads the cache that another is writing.
+                with FileLock(file.with_suffix(".lock")):
+                    try:
+                        self._compiled[shape] = _load(file)
+                    except RuntimeError:  # it is not there yet, or is damaged
+                        self.convert(shape)
+                        self._compiled[shape] = _load(file)
+            return self._compiled[shape]
+
+    def convert(self, shape: tuple[int, ...]) -> None:
+        _convert(self._build(), shape, self._file(shape))
+
+    def _file(self, shape: tuple[int, ...]) -> Path:
         identity = (self._name, shape, importlib.metadata.version("openvino"))
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return self._folder / f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}.xml"
-
-    def convert(self, shape: tuple[int, ...]) -> None:
-        _convert(self._build(), shape, self.converted_file(shape))
 
     def _run_on_gpu(self, images: NDArray[np.uint8]) -> Outputs:
         import torch
@@ -143,29 +166,12 @@ class Network:
         return [output.cpu().numpy() for output in (outputs if isinstance(outputs, tuple) else [outputs])]
 
     def _run_compiled(self, images: Sequence[NDArray[np.uint8]] | NDArray[np.uint8]) -> Outputs:
-        """An image to each core: these networks are too small to share one image well."""
-        shape = images[0].shape
-        requests = vars(self._thread).setdefault(str(shape), [])
-        while len(requests) < min(len(images), usable_cores()):
-            requests.append(self._compile(shape).create_infer_request())
-        rows = []
-        for turn in range(len(images) + len(requests)):
-            request = requests[turn % len(requests)]
-            if turn >= len(requests):
-                request.wait()
-                rows.append([tensor.data.copy() for tensor in request.output_tensors])
-            if turn < len(images):
-                request.input_tensors[0].data[0] = images[turn]
-                request.start_async()
-        return [np.concatenate(output) for output in zip(*rows, strict=True)]
-
-    def _compile(self, shape: tuple[int, ...]) -> Any:
-        with _PREPARING:
-            if shape not in self._compiled:
-                file = self.converted_file(shape)
-                try:
-                    self._compiled[shape] = _load(file)
-                except RuntimeError:  # it is not there yet, or is damaged
-                    self.convert(shape)
-                    self._compiled[shape] = _load(file)
-            return self._compiled[shape]
+        model = self.compiled(images[0].shape)
+        requests = [model.create_infer_request() for _ in images]
+        for request, image in zip(requests, images, strict=True):
+            request.input_tensors[0].data[0] = image
+            request.start_async()
+        for request in requests:
+            request.wait()
+        outputs = zip(*(request.output_tensors for request in requests), strict=True)
+        return [np.concatenate([tensor.data for tensor in tensors]) for tensors in outputs]

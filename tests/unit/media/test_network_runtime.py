@@ -1,8 +1,10 @@
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import filelock
 import huggingface_hub.constants
 import numpy as np
 import pytest
@@ -66,3 +68,20 @@ print([name for name in ("torch", "openvino_telemetry") if sys.modules.get(name)
     done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=True)
     assert done.stdout.strip() == "[]"
     assert not list(home.iterdir())
+
+
+@on_a_cpu
+def test_a_card_that_torch_sees_and_cannot_use_leaves_the_work_to_the_cpu(monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda name: name)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert best_device.__wrapped__() == "cpu"
+
+
+@on_a_cpu
+def test_no_other_process_may_convert_or_load_a_network_that_is_being_converted(tmp_path):
+    def build():
+        with pytest.raises(filelock.Timeout):
+            filelock.FileLock(next(tmp_path.glob("*.lock"))).acquire(timeout=0)
+        return module()
+
+    assert Network("small", build, tmp_path)(IMAGES)[0].shape == (7, 4, 14, 22)
