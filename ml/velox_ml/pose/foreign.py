@@ -40,8 +40,12 @@ def _settings(config: dict[str, Any], trained_on: TrainedOn) -> PoseSettings:
         raise UnusableNetwork(f"None of its points is named as the {', '.join(missing).replace('_', ' ')}.")
     if network["heads"][HEAD]["predictor"]["type"] != "HeatmapPredictor" or config["method"].lower() == "ctd":
         raise UnusableNetwork("Velox runs heatmap networks for one animal, such as ResNet and HRNet, and no other.")
+    shown = config["data"]["inference"]
+    altered = any(shown.get(step) for step in ("resize", "longest_max_size", "scale_to_unit_range"))
+    if altered or not shown.get("normalize_images", True):
+        raise UnusableNetwork("It expects its pictures resized, or not normalised as DeepLabCut's are by default.")
     if config["method"].lower() == "td":
-        box = config["data"]["inference"].get("top_down_crop") or {}
+        box = shown.get("top_down_crop") or {}
         crop_px = (box.get("width", 256), box.get("height", 256))
         height_px = round(crop_px[0] / _BOX_HEIGHTS)
     else:

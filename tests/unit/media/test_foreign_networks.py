@@ -48,3 +48,10 @@ def test_a_network_of_another_animal_names_what_it_lacks(config, tmp_path):
     mouse = config | {"metadata": {"bodyparts": ["snout", "tailbase"]}}
     with pytest.raises(foreign.UnusableNetwork, match="withers, near fore hoof"):
         foreign.adopt_network(mouse, tmp_path / "snapshot.pt", ANY_SIZE)
+
+
+@pytest.mark.parametrize("step", [{"normalize_images": False}, {"resize": {"height": 256, "width": 256}}])
+def test_a_network_that_expects_other_pictures_is_refused(config, tmp_path, step):
+    other = config | {"data": {"inference": config["data"]["inference"] | step}}
+    with pytest.raises(foreign.UnusableNetwork, match="expects its pictures"):
+        foreign.adopt_network(other, tmp_path / "snapshot.pt", ANY_SIZE)
