@@ -1,12 +1,15 @@
 """Races as arrays: a row per runner, with each race's runners together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+_RACES_A_PIECE = 32
 
 
 def column(table: pa.Table, name: str) -> np.ndarray:
@@ -105,6 +108,11 @@ class Fields:
         """Some of the races, each whole."""
         arrays = ("run_no", "race_no", "day", "values", "keys", "odds", "public", "position", "won")
         return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
+
+    def pieces(self) -> Iterator["Fields"]:
+        """A few races at a time. Their features fit the processor's cache, where arithmetic is several times faster."""
+        cuts = [0, *self.races.starts[_RACES_A_PIECE::_RACES_A_PIECE], len(self)]
+        return (self.where(slice(*ends)) for ends in pairwise(cuts))
 
     def latest(self, races: int) -> "Fields":
         return self.where(slice(self.races.starts[-races], None)) if len(self.races) > races else self

@@ -62,6 +62,8 @@ class Learner:
 
     fit: Callable[[Inputs], Arrays]
     score: Callable[[Arrays, Inputs], np.ndarray]
+    libraries: tuple[str, ...] = ()
+    """What it imports as it runs. Folds are fitted side by side, and a first import is not safe in two threads."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,8 @@ class Design:
     @classmethod
     def of(cls, fields: Fields, *, with_odds: bool) -> "Design":
         """Of the features that tell runners apart in these races. Elo ratings are left to their own models."""
-        scales = fields.races.centred(fields.values).std(axis=0, dtype=np.float64).astype(np.float32)
+        squares = [np.square(part.races.centred(part.values), dtype=float).sum(axis=0) for part in fields.pieces()]
+        scales = np.sqrt(np.sum(squares, axis=0) / len(fields)).astype(np.float32)
         kept = [at for at, name in enumerate(fields.names) if scales[at] > 1e-4 and not name.startswith("elo_")]
         names = [fields.names[at] for at in kept]
         emphasis = np.where(np.isin(names, _UNDERRATED.split()) | (not with_odds), 1, _WELL_READ).astype(np.float32)
@@ -89,10 +92,15 @@ class Design:
         return design
 
     def inputs(self, fields: Fields) -> Inputs:
-        matrix = np.clip(fields.races.centred(fields.columns(self.names)) / self.scales, -_WILDEST, _WILDEST)
-        if self.with_odds:
-            matrix = matrix * self.emphasis - _odds_curve(fields).astype(np.float32) @ self.by_odds
-        return Inputs(fields, matrix, self.with_odds)
+        columns = [fields.names.index(name) for name in self.names]
+
+        def matrix_of(part: Fields) -> np.ndarray:
+            matrix = np.clip(part.races.centred(part.values.take(columns, axis=1)) / self.scales, -_WILDEST, _WILDEST)
+            if self.with_odds:
+                matrix = matrix * self.emphasis - _odds_curve(part).astype(np.float32) @ self.by_odds
+            return matrix
+
+        return Inputs(fields, np.concatenate([matrix_of(part) for part in fields.pieces()]), self.with_odds)
 
 
 def log_public(fields: Fields) -> np.ndarray:

@@ -76,4 +76,4 @@ def _score_probit(fitted: Arrays, inputs: Inputs) -> np.ndarray:
 
 
 LOGIT = Learner(_fit_logit, lambda fitted, inputs: inputs.matrix @ fitted["coefficients"])
-PROBIT = Learner(_fit_probit, _score_probit)
+PROBIT = Learner(_fit_probit, _score_probit, ("scipy.optimize", "scipy.special"))

@@ -60,4 +60,4 @@ def _score(fitted: Arrays, inputs: Inputs) -> np.ndarray:
     return base + np.log(_lift(fitted, _nearest(fitted["shapes"], shapes, int(fitted["neighbours"][0]))))[places]
 
 
-MATCHING = Learner(_fit, _score)
+MATCHING = Learner(_fit, _score, ("scipy.spatial",))

@@ -1,6 +1,10 @@
 """Every win model, by name: learners fitted on folds of the past, and weighed on the races that each did not see."""
 
-from collections.abc import Iterable
+import importlib
+import itertools
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +12,7 @@ import numpy as np
 from velox_ml.pricing.trust import earned_trust
 from velox_ml.racing.elo import elo_learner
 from velox_ml.racing.fields import Fields
-from velox_ml.racing.inputs import Design, Inputs
+from velox_ml.racing.inputs import Arrays, Design, Inputs
 from velox_ml.racing.likelihood import Choice, Lesson
 from velox_ml.racing.linear import LOGIT, PROBIT
 from velox_ml.racing.logit import fit_logit
@@ -16,10 +20,13 @@ from velox_ml.racing.matching import MATCHING
 from velox_ml.racing.network import NETWORK
 from velox_ml.racing.rules import BEST, BEST_NO_ODDS, ELO_MODELS, LEARNED_MODELS, NO_ODDS, PUBLIC
 from velox_ml.racing.trees import TREES
+from velox_ml.video.runtime import usable_cores
 
 FEWEST_RACES = 30
 """With fewer to learn from, a model gives the public's chances or, failing those, equal ones."""
 _FOLDS = 3
+# Each holds its own copy of its training races.
+_MOST_AT_ONCE = 3
 _LEARNERS = {
     "matching": MATCHING,
     "logit": LOGIT,
@@ -98,18 +105,41 @@ def _terms(inputs: Inputs, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return inputs.offset + mean, np.column_stack([inputs.offset, mean, scores - mean[:, None]])
 
 
+@contextmanager
+def _side_by_side(learners: list[str]) -> Iterator[ThreadPoolExecutor]:
+    """A core to each fit, since one fit is too small to share between cores."""
+    from threadpoolctl import ThreadpoolController
+
+    for library in ("scipy.sparse", *(each for learner in learners for each in _LEARNERS[learner].libraries)):
+        importlib.import_module(library)
+    loaded = ThreadpoolController()
+    # OpenMP's limit belongs to a thread, and that of BLAS to the process.
+    openmp = loaded.select(user_api="openmp")
+    pool = ThreadPoolExecutor(min(usable_cores(), _MOST_AT_ONCE), initializer=lambda: openmp.limit(limits=1))
+    with loaded.select(user_api="blas").limit(limits=1):
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
 def _fit(design: Design, fields: Fields, learners: list[str]) -> Model:
     """Folds are stretches of time, so that the weights allow for how racing changes."""
     inputs, races = design.inputs(fields), fields.races
     fold_of = races.each(np.arange(len(races)) * _FOLDS // len(races))
     folds: dict[str, dict[str, dict[str, np.ndarray]]] = {learner: {} for learner in learners}
     unseen = np.zeros((len(fields), len(learners)))
-    for fold in range(_FOLDS):
+
+    def fit_without(learner: str, fold: int) -> Arrays:
         held = fold_of == fold
-        training, testing = inputs.where(~held), inputs.where(held)
-        for at, learner in enumerate(learners):
-            folds[learner][str(fold)] = fitted = _LEARNERS[learner].fit(training)
-            unseen[held, at] = _LEARNERS[learner].score(fitted, testing)
+        fitted = _LEARNERS[learner].fit(inputs.where(~held))
+        unseen[held, learners.index(learner)] = _LEARNERS[learner].score(fitted, inputs.where(held))
+        return fitted
+
+    with _side_by_side(learners) as pool:
+        fits = {pair: pool.submit(fit_without, *pair) for pair in itertools.product(learners, range(_FOLDS))}
+        for (learner, fold), fit in fits.items():
+            folds[learner][str(fold)] = fit.result()
     usual, terms = _terms(inputs, unseen)
     ridge = np.array([_ODDS_RIDGE, _MEAN_RIDGE, *[_APART_RIDGE] * len(learners)])
     weights = fit_logit(terms, Lesson(races, [Choice(fields.won, usual)]), ridge)

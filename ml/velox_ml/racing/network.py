@@ -69,4 +69,5 @@ def _score(fitted: Arrays, inputs: Inputs) -> np.ndarray:
     return _forward(fitted, _matrix(inputs), _places(fitted["known"], inputs.fields.keys)).astype(float)
 
 
-NETWORK = Learner(_fit, _score)
+# The first optimiser to be made imports the second of these.
+NETWORK = Learner(_fit, _score, ("torch", "torch._dynamo"))

@@ -52,4 +52,4 @@ def _score(fitted: Arrays, inputs: Inputs) -> np.ndarray:
     return linear + np.asarray(booster.predict(_matrix(inputs, linear), num_threads=1))
 
 
-TREES = Learner(_fit, _score)
+TREES = Learner(_fit, _score, ("lightgbm",))
