@@ -13,6 +13,7 @@ from velox_assets.storage.services import MLFLOW, address_of
 if TYPE_CHECKING:
     import pyarrow as pa
 
+VERSION_PAGE = "MLflow version"
 PREVIEW_ROWS = 5
 MOST_COUNTED = 500_000
 """PostgreSQL reads every row to count them, so a larger table's size is the planner's estimate."""
@@ -27,20 +28,20 @@ def table_metadata(db: Database, source: str, parameters: Parameters = None, row
            where attrelid = %s::regclass and attnum > 0 and not attisdropped order by attnum""",
         [table := source.split()[0]],
     )
-    metadata = {"dagster/table_name": table}
+    metadata: dict[str, Any] = {"dagster/table_name": table}
     if rows is None:
         rows = db.value(f"select count(*) from (select from {source} limit {MOST_COUNTED + 1}) as seen", parameters)
         if rows > MOST_COUNTED:
             plan = db.value(f"explain (format json) select from {source}", parameters)
             rows = max(rows, int(plan[0]["Plan"]["Plan Rows"]))
             metadata["row count"] = "estimated"
-    return metadata | _described(dict(columns), first, rows)
+    return metadata | rows_metadata(dict(columns), first, rows)
 
 
 def arrow_metadata(table: "pa.Table") -> dict[str, Any]:
     """Of a table that is kept in the store."""
     first = [list(row.values()) for row in table.slice(0, PREVIEW_ROWS).to_pylist()]
-    return _described({field.name: str(field.type) for field in table.schema}, first, len(table))
+    return rows_metadata({field.name: str(field.type) for field in table.schema}, first, len(table))
 
 
 def preview(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> dg.MetadataValue:
@@ -51,7 +52,7 @@ def preview(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> dg.Metadat
 
 def mlflow_links(home: Home, predictor: str, version: int) -> dict[str, Any]:
     """To a version's page and its run's, which answer while `velox up` runs."""
-    pages = {"MLflow version": f"models/{predictor}/versions/{version}"}
+    pages = {VERSION_PAGE: f"models/{predictor}/versions/{version}"}
     for experiment, run in home.db.rows(
         """select experiment_id, run_id from models.versions join mlflow.runs on run_uuid = run_id
            where (predictor, version) = (%s, %s)""",
@@ -62,7 +63,8 @@ def mlflow_links(home: Home, predictor: str, version: int) -> dict[str, Any]:
     return {label: dg.MetadataValue.url(f"{address}/#/{page}") for label, page in pages.items()}
 
 
-def _described(types: Mapping[str, str], first: Iterable[Sequence[Any]], rows: int) -> dict[str, Any]:
+def rows_metadata(types: Mapping[str, str], first: Iterable[Sequence[Any]], rows: int) -> dict[str, Any]:
+    """Of any table, from its columns' types by name, its first rows and their whole number."""
     return {
         "dagster/column_schema": dg.TableSchema([dg.TableColumn(name, kind) for name, kind in types.items()]),
         "dagster/row_count": rows,

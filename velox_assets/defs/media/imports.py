@@ -5,6 +5,7 @@ from dataclasses import astuple
 import dagster as dg
 
 from velox_assets.defs.gatekeeping import suite_check
+from velox_assets.defs.metadata import table_metadata
 from velox_assets.defs.resources import HomeResource
 from velox_assets.progress import progress
 from velox_assets.storage.intake import queued_files, set_aside
@@ -31,7 +32,8 @@ def landed_media(home: HomeResource) -> dg.MaterializeResult:
             rows.append((file.file_id, *astuple(facts)))
     set_aside(home.db, refused)
     land_media(home, rows)
-    return dg.MaterializeResult(metadata={"files": len(rows), "set aside": len(refused)})
+    table = table_metadata(home.db, "landing.media")
+    return dg.MaterializeResult(metadata={"files": len(rows), "set aside": len(refused), **table})
 
 
 landed_media_suite = suite_check(landed_media, KIND, media_profile, media_suite)
@@ -41,5 +43,4 @@ landed_media_suite = suite_check(landed_media, KIND, media_profile, media_suite)
 def media(home: HomeResource) -> dg.MaterializeResult:
     """records.walks, in which a video and its keypoint file are paired, and records.takes: photos and scans."""
     files = publish_media(home)
-    takes = home.db.value("select count(*) from records.takes_in_use")
-    return dg.MaterializeResult(metadata={"files": files, "dagster/row_count": takes})
+    return dg.MaterializeResult(metadata={"files": files, **table_metadata(home.db, "records.takes_in_use")})

@@ -4,6 +4,7 @@ from typing import Any
 
 import dagster as dg
 
+from velox_assets.defs.metadata import table_metadata
 from velox_assets.defs.resources import HomeResource
 from velox_assets.progress import progress, say
 from velox_assets.storage.home import Home
@@ -26,7 +27,8 @@ def walk_verdicts(home: HomeResource) -> dg.MaterializeResult:
             )
     except WeightsUnavailable as error:
         say(f"The walks are imported, but not checked. {error}")
-    return dg.MaterializeResult(metadata={"walks": len(due) - len(unjudged_walks(home))})
+    checked = len(due) - len(unjudged_walks(home))
+    return dg.MaterializeResult(metadata={"walks": checked, **table_metadata(home.db, "records.walk_verdicts")})
 
 
 def _judge(home: Home, walk: Any) -> tuple[str | None, str | None]:

@@ -3,6 +3,7 @@
 import dagster as dg
 
 from velox_assets.defs.calendar import built_date
+from velox_assets.defs.metadata import arrow_metadata, table_metadata
 from velox_assets.defs.resources import HomeResource
 from velox_assets.storage.ratings import load_working, read_answers, read_flat_starts, read_lots, save_working
 from velox_assets.storage.ratings_matches import read_decisions
@@ -25,7 +26,7 @@ def horses(home: HomeResource) -> dg.MaterializeResult:
     home.db.replace("build.horse_matches", found.matches)
     doubtful = found.matches["status"].to_pylist().count("doubtful")
     return dg.MaterializeResult(
-        metadata={"dagster/row_count": len(found.horses), "starts": len(found.starts), "in doubt": doubtful}
+        metadata={"starts": len(found.starts), "in doubt": doubtful, **arrow_metadata(found.horses)}
     )
 
 
@@ -45,7 +46,7 @@ def lot_links(home: HomeResource) -> dg.MaterializeResult:
     home.db.replace("build.lot_matches", linked.matches)
     return dg.MaterializeResult(
         metadata={
-            "dagster/row_count": len(linked.links),
+            **table_metadata(home.db, "build.lot_links"),
             "linked": len(linked.links) - linked.links["horse_id"].null_count,
             "in doubt": linked.links["doubtful"].to_pylist().count(True),
         }

@@ -2,6 +2,7 @@
 
 import dagster as dg
 
+from velox_assets.defs.metadata import table_metadata
 from velox_assets.defs.ratings.identity import lot_links
 from velox_assets.defs.ratings.rating import season_coverage, season_indices
 from velox_assets.defs.resources import HomeResource
@@ -38,4 +39,5 @@ def pedigrees(home: HomeResource) -> dg.MaterializeResult:
     )
     home.db.replace("build.pedigrees", figures)
     known = figures["known"].to_pylist().count(True)
-    return dg.MaterializeResult(metadata={"dagster/row_count": len(figures), "with a record": known})
+    table = table_metadata(home.db, "build.pedigrees", rows=len(figures))
+    return dg.MaterializeResult(metadata={"with a record": known, **table})

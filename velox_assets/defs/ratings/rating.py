@@ -2,6 +2,7 @@
 
 import dagster as dg
 
+from velox_assets.defs.metadata import table_metadata
 from velox_assets.defs.ratings.identity import horses
 from velox_assets.defs.resources import HomeResource
 from velox_assets.errors import VeloxError
@@ -27,7 +28,8 @@ def season_indices(home: HomeResource) -> dg.MaterializeResult:
            create table build.rating_rules as select %s::float8 as purse_exponent, %s::text as basis""",
         [rules.purse_exponent, rules.basis],
     )
-    return dg.MaterializeResult(metadata={"dagster/row_count": len(indexed.indices), "races": len(indexed.races)})
+    table = table_metadata(home.db, "build.season_indices", rows=len(indexed.indices))
+    return dg.MaterializeResult(metadata={"races": len(indexed.races), **table})
 
 
 @dg.asset(deps=[season_indices], group_name="ratings", kinds={"duckdb"})
@@ -39,9 +41,8 @@ def season_coverage(home: HomeResource) -> dg.MaterializeResult:
     indexed = Indexed(*(load_working(home, name) for name in ("indices", "races", "norms")))
     coverage = judge_coverage(load_working(home, "starts", CARD_COLUMNS), indexed, home.settings.ratings)
     home.db.replace("build.season_coverage", coverage)
-    return dg.MaterializeResult(
-        metadata={"dagster/row_count": len(coverage), "whole": coverage["whole"].to_pylist().count(True)}
-    )
+    whole = coverage["whole"].to_pylist().count(True)
+    return dg.MaterializeResult(metadata={"whole": whole, **table_metadata(home.db, "build.season_coverage")})
 
 
 @dg.asset(deps=[season_indices, season_coverage], group_name="ratings", kinds={"scipy"})
@@ -61,7 +62,8 @@ def country_weights(home: HomeResource) -> dg.MaterializeResult:
     weights = fit_country_weights(load_working(home, "indices"), coverage, rules, country, answers)
     home.db.replace("build.country_weights", weights)
     by_country = {row["country"]: row["weight"] for row in weights.to_pylist()}
-    return dg.MaterializeResult(metadata={"reference": country or "none", "weights": by_country})
+    table = table_metadata(home.db, "build.country_weights")
+    return dg.MaterializeResult(metadata={"reference": country or "none", "weights": by_country, **table})
 
 
 @dg.asset(deps=[season_indices, season_coverage, country_weights], group_name="ratings", kinds={"duckdb"})
@@ -80,6 +82,5 @@ def ratings(home: HomeResource) -> dg.MaterializeResult:
         answers=load_working(home, "answers"),
     )
     home.db.replace("build.horse_ratings", rated)
-    return dg.MaterializeResult(
-        metadata={"dagster/row_count": len(rated), "fit for a label": rated["unlabelled_reason"].null_count}
-    )
+    table = table_metadata(home.db, "build.horse_ratings", rows=len(rated))
+    return dg.MaterializeResult(metadata={"fit for a label": rated["unlabelled_reason"].null_count, **table})

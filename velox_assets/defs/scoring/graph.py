@@ -1,18 +1,18 @@
 """Scores for every sale whose lots, media or champions have changed."""
 
-from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
 import dagster as dg
 
+from velox_assets.defs.metadata import mlflow_links, preview, table_metadata
 from velox_assets.defs.resources import HomeResource
 from velox_assets.defs.scoring.champions import champions, unready_sales
 from velox_assets.defs.scoring.sale import score_sale
 from velox_assets.progress import progress, say
 from velox_assets.storage.bundles import load_bundle
 from velox_assets.storage.home import Home
-from velox_assets.storage.rescoring import biggest_movers, edge_cases
+from velox_assets.storage.rescoring import MOVERS, biggest_movers, edge_cases
 from velox_assets.storage.scores import add_scoring, drifted_sales, last_scoring, scoring_due
 
 _MOVERS_SHOWN = 20
@@ -24,7 +24,7 @@ def scores(home: HomeResource) -> dg.MaterializeResult:
     """Each lot's chance of becoming elite and its distance, with the versions, the inputs and the time. Append-only."""
     due = scoring_due(home.db)
     if due is None:
-        return dg.MaterializeResult(metadata={"sales scored": 0})
+        return dg.MaterializeResult(metadata={"sales scored": 0, **table_metadata(home.db, "models.scores")})
     bundles = {name: load_bundle(home, champion) for name, champion in due.champions.items()}
     unready = unready_sales(home) & due.inputs.keys()
     if unready:
@@ -40,7 +40,8 @@ def scores(home: HomeResource) -> dg.MaterializeResult:
     metadata: dict[str, Any] = {"sales scored": len(sales), "model": "{} version {}".format(*lead)}
     if sales and not any(last and (last.predictor, last.version) == lead for last in before):
         metadata |= _report_change(home)
-    return dg.MaterializeResult(metadata=metadata)
+    table = table_metadata(home.db, "models.scores")
+    return dg.MaterializeResult(metadata=metadata | mlflow_links(home, *lead) | table)
 
 
 def _report_change(home: Home) -> dict[str, Any]:
@@ -58,11 +59,7 @@ def _report_change(home: Home) -> dict[str, Any]:
             f"  Biggest mover: hip {top.hip} of {top.sale}, from {top.before:.1%} to {top.probability:.1%}. "
             "`velox models movers` lists more."
         )
-    return {"edge cases' mean probability": means} | ({"biggest movers": _table(movers)} if movers else {})
-
-
-def _table(rows: Sequence[Any]) -> dg.MetadataValue:
-    return dg.MetadataValue.table([dg.TableRecord(row._asdict()) for row in rows])
+    return {"edge cases' mean probability": means} | ({"biggest movers": preview(MOVERS, movers)} if movers else {})
 
 
 @dg.asset_check(asset=scores, description="Each sale's media are like those that the models learned from.")

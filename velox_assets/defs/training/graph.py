@@ -8,6 +8,7 @@ import dagster as dg
 import numpy as np
 
 from velox_assets.defs.calendar import MONTHS
+from velox_assets.defs.metadata import mlflow_links, table_metadata
 from velox_assets.defs.resources import HomeResource
 from velox_assets.defs.training.fitting import Challenger, Trainer
 from velox_assets.defs.training.lineage import steps_of
@@ -48,8 +49,10 @@ def _training(predictor: str) -> dg.AssetsDefinition:
         facts = _facts(challenger)
         facts["version"] |= {"version": version, "card": dg.MetadataValue.md(card)}
         facts["gate"] = {"version": version, "passed": verdict.passed, "reason": verdict.reason}
+        horses, links = "published.populations where predictor = %s", mlflow_links(home, predictor, version)
+        facts["population"] |= table_metadata(home.db, horses, [predictor])
         for spec in specs:
-            yield dg.MaterializeResult(asset_key=spec.key, metadata=facts.get(spec.key.path[-1]))
+            yield dg.MaterializeResult(asset_key=spec.key, metadata=facts.get(spec.key.path[-1], {}) | links)
 
     return training
 
@@ -58,7 +61,7 @@ def _facts(challenger: Challenger) -> dict[str, dict[str, Any]]:
     """Metadata, by step."""
     metrics = {name: value for name, value in challenger.trained.record.metrics.items() if not math.isnan(value)}
     facts: dict[str, dict[str, Any]] = {
-        "population": {"dagster/row_count": len(challenger.horses.number), "elite": challenger.provenance.elite},
+        "population": {"elite": challenger.provenance.elite},
         "stack": {"parts": list(challenger.fits)},
         "version": {},
     }

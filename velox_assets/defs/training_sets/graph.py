@@ -14,6 +14,7 @@ from dagster_dbt import DagsterDbtTranslator, DagsterDbtTranslatorSettings, DbtC
 from packaging.version import Version
 
 from velox_assets.defs.calendar import built_date
+from velox_assets.defs.metadata import table_metadata
 from velox_assets.defs.ratings.graph import PUBLISHED
 from velox_assets.defs.resources import HomeResource
 from velox_assets.defs.training_sets.holdout import holdout
@@ -51,7 +52,11 @@ def training_sets(project: Path) -> list[dg.AssetsDefinition]:
         # dagster-dbt echoes dbt's log to standard output, which is kept for data.
         with contextlib.redirect_stdout(io.StringIO()):
             events = list(build.stream())
-        yield from events
+        for event in events:
+            if isinstance(event, dg.Output):
+                table = f"build.{context.asset_key_for_output(event.output_name).path[-1]}"
+                event = event.with_metadata({**event.metadata, **table_metadata(home.db, table)})
+            yield event
         if not build.is_successful():
             raise VeloxError(f"dbt failed, and the published labels stay as they were. Its log: {target / 'dbt.log'}")
 
@@ -66,6 +71,7 @@ def training_sets(project: Path) -> list[dg.AssetsDefinition]:
         tables = {name: name for name in ("as_of", *PUBLISHED, *_MARTS)} | {"labels": "ratings"}
         publish(home.db, tables, built_date(home))
         counts = home.db.rows("select coalesce(label, 'unlabelled'), count(*) from published.ratings group by 1")
-        return dg.MaterializeResult(metadata={"as of": built_date(home).isoformat(), **dict(counts)})
+        table = table_metadata(home.db, "published.ratings", rows=sum(count for _, count in counts))
+        return dg.MaterializeResult(metadata={"as of": built_date(home).isoformat(), **dict(counts), **table})
 
     return [holdout, dbt_models, published_labels]

@@ -2,6 +2,7 @@
 
 import dagster as dg
 
+from velox_assets.defs.metadata import table_metadata
 from velox_assets.defs.resources import HomeResource
 
 _ASSIGN = """
@@ -30,4 +31,5 @@ def holdout(home: HomeResource) -> dg.MaterializeResult:
     home.db.execute(_ASSIGN, [home.settings.training.holdout_share])
     home.db.execute("analyze models.holdout, build.horse_ratings, build.lot_links")
     counts = home.db.rows("select count(*) as seen, count(*) filter (where held_out) as held from models.holdout")[0]
-    return dg.MaterializeResult(metadata={"dagster/row_count": counts.seen, "held out": counts.held})
+    table = table_metadata(home.db, "models.holdout", rows=counts.seen)
+    return dg.MaterializeResult(metadata={"held out": counts.held, **table})

@@ -2,6 +2,7 @@
 
 import dagster as dg
 
+from velox_assets.defs.metadata import table_metadata
 from velox_assets.defs.resources import HomeResource
 from velox_assets.progress import progress
 from velox_assets.storage.prices import add_estimate, estimates_due, load_pages
@@ -21,7 +22,7 @@ def expected_prices(home: HomeResource) -> dg.MaterializeResult:
         expected = expect_prices(load_pages(home.db, sale.sources), lots)
         figures = (each.tolist() for each in (expected.price, expected.low, expected.high))
         add_estimate(home.db, sale, bool(expected.familiar.mean() > 0.5), zip(lots["hip"], *figures, strict=True))
-    return dg.MaterializeResult(metadata={"sales": len(due)})
+    return dg.MaterializeResult(metadata={"sales": len(due)} | table_metadata(home.db, "models.expected_prices"))
 
 
 ASSETS = {"expect_prices": [expected_prices]}
