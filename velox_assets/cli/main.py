@@ -1,11 +1,16 @@
 """The entry point. A command's module loads only when it is asked for, so that start-up stays quick."""
 
+import atexit
+import gc
 import importlib
+import sys
 from typing import Any
 
 import click
 
 from velox_assets.errors import VeloxError
+
+_YOUNG_COLLECTIONS_A_FULL_ONE = 500
 
 
 class LazyGroup(click.Group):
@@ -27,8 +32,16 @@ class LazyGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except VeloxError as error:
-            raise click.ClickException(str(error)) from error
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
+            raise
+        except Exception as error:
+            from velox_assets.settings import home_folder
+            from velox_assets.storage.outages import explain
+
+            outage = explain(error, home_folder(demo=False))
+            if outage or isinstance(error, VeloxError):
+                raise click.ClickException(outage or str(error)) from error
+            raise
         except KeyboardInterrupt:
             raise click.ClickException("Stopped. Nothing is lost: run the command again to carry on.") from None
 
@@ -49,9 +62,9 @@ class LazyGroup(click.Group):
         "check": "check:check",
         "gait": "gait:gait",
         "lots": "ratings:lots",
-        "walks": "media:walks",
-        "photos": "media:photos",
-        "scans": "media:scans",
+        "walks": "media_lists:walks",
+        "photos": "media_lists:photos",
+        "scans": "media_lists:scans",
         "ratings": "ratings:ratings",
         "horse": "ratings:horse",
         "countries": "ratings:countries",
@@ -63,6 +76,10 @@ class LazyGroup(click.Group):
         "up": "services:up",
         "status": "services:status",
         "down": "services:down",
+        "worker": "farm:worker",
+        "move-store": "farm:move_store",
+        "backup": "backup:backup",
+        "restore": "backup:restore",
     },
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
@@ -70,6 +87,12 @@ class LazyGroup(click.Group):
 @click.version_option(package_name="velox-bloodstock")
 def velox(demo: bool) -> None:
     """Find the yearlings that become elite racehorses."""
+    # On Windows a pipe or a file would get the local code page, which lacks most names and which Velox does not read.
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    # The libraries make a million objects that live to the end. Searching them all for garbage, again and again as
+    # they load and once more on the way out, takes a quarter of a short command's time.
+    gc.set_threshold(*gc.get_threshold()[:2], _YOUNG_COLLECTIONS_A_FULL_ONE)
+    atexit.register(gc.freeze)
 
 
 @click.group(

@@ -10,12 +10,25 @@ from psycopg2.extras import NamedTupleCursor
 
 from velox_assets.errors import VeloxError
 from velox_assets.progress import say
+from velox_assets.storage.outages import DatabaseLost
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
+WAITING = "Waiting for another Velox command to finish."
+
+# A server's own time limits must not end a lock, and the lock of a machine that vanished must end soon.
+_LOCK_SETTINGS = """
+select set_config(name, value, false)
+from (values ('statement_timeout', '0'), ('lock_timeout', '0'), ('idle_session_timeout', '0'),
+    ('transaction_timeout', '0'), ('tcp_keepalives_idle', '60'), ('tcp_keepalives_interval', '10')
+) as wanted (name, value)
+where current_setting(name, true) is not null
+"""
+# The connections through which this process holds locks, by address, whichever Database took them.
+_LOCK_HOLDERS: dict[str, list[Any]] = {}
 
 
 class Database:
@@ -24,6 +37,7 @@ class Database:
     def __init__(self, url: str) -> None:
         self.url = url
         self._connection: Any = None
+        self._has_answered = False
 
     def parts(self) -> dict[str, str]:
         """The address as libpq's keywords: host, port, user, password, dbname and any others."""
@@ -61,14 +75,47 @@ class Database:
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
-        """Exclusive among all users of this database, and let go when its holder dies."""
+        """Exclusive among all users of this database, and let go when its holder dies.
+
+        A restart of the server lets it go too. This process can then open no new connection until it leaves the block.
+        """
+        holders = _LOCK_HOLDERS.setdefault(self.url, [])
         with closing(self._connect()) as connection, connection.cursor() as cursor:
             connection.autocommit = True
+            cursor.execute(_LOCK_SETTINGS)
             cursor.execute("select pg_try_advisory_lock(hashtext(%s))", [f"velox {name}"])
             if not cursor.fetchone()[0]:
-                say("Waiting for another Velox command to finish.")
+                say(WAITING)
                 cursor.execute("select pg_advisory_lock(hashtext(%s))", [f"velox {name}"])
-            yield
+            holders.append(connection)
+            try:
+                yield
+            except Exception:
+                # Whatever failed, and however it was worded, a lost server is the cause.
+                self.check_locks()
+                raise
+            finally:
+                holders.remove(connection)
+
+    def is_locked(self, name: str) -> bool:
+        """Whether anyone holds a lock. Asking takes nothing, and so makes nobody wait."""
+        held = """select exists (
+                      select from pg_locks join pg_database on pg_database.oid = database
+                      where locktype = 'advisory' and datname = current_database()
+                          and (classid::bigint << 32 | objid::bigint) = hashtext(%s))"""
+        return bool(self.value(held, [f"velox {name}"]))
+
+    def check_locks(self) -> None:
+        """Raise `DatabaseLost` if this process has lost a lock, which another may by now hold."""
+        holders = _LOCK_HOLDERS.get(self.url, [])
+        for connection in list(holders):
+            try:
+                with connection.cursor() as cursor:
+                    cursor.execute("select 1")
+            except psycopg2.Error as error:
+                # Another thread may have let it go meanwhile.
+                if connection in holders:
+                    raise DatabaseLost from error
 
     def read(self, sql: str, parameters: Parameters = None) -> "pa.Table":
         """A query's result as Arrow. PostgreSQL's `numeric` arrives as text, so cast it to float8."""
@@ -107,6 +154,7 @@ class Database:
         from adbc_driver_postgresql import dbapi
 
         with dbapi.connect(self.url) as connection:
+            self.check_locks()
             with connection.cursor() as cursor:
                 yield cursor
             connection.commit()
@@ -119,7 +167,7 @@ class Database:
 
     def _connect(self) -> Any:
         try:
-            return psycopg2.connect(
+            connection = psycopg2.connect(
                 self.url, cursor_factory=NamedTupleCursor, connect_timeout=15, client_encoding="UTF8"
             )
         except psycopg2.ProgrammingError:
@@ -129,7 +177,12 @@ class Database:
                 "with any special character of the password percent-encoded."
             ) from None
         except psycopg2.OperationalError as error:
+            if self._has_answered:
+                raise DatabaseLost from error
             raise VeloxError(
                 f"The database does not answer: {str(error).strip()}\n"
                 "Check VELOX_DATABASE_URL, or unset it to use the embedded database."
             ) from None
+        self._has_answered = True
+        self.check_locks()
+        return connection

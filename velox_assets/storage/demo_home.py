@@ -7,8 +7,8 @@ from velox_assets.storage import services
 from velox_assets.storage.home import Home
 
 _MARK = "made-by-velox-demo"
-_KEPT = {_MARK, "velox.toml"}
-_MADE_BY_ANY_COMMAND = {"postgres", "store", "dagster", "dbt", "services"}
+_KEPT = {_MARK, "velox.toml", "cache"}
+_MADE_BY_ANY_COMMAND = {"postgres", "store", "dagster", "dbt", "services", "scratch", "landing"}
 
 
 def empty_demo_home(home: Home) -> None:

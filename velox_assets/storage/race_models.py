@@ -68,7 +68,12 @@ def training_due(home: Home, as_of: dt.date) -> bool:
 
 def note_training(home: Home, version: int, span: Span) -> None:
     held = held_in(home.db, span)
-    home.db.execute("insert into models.race_versions values (%s, %s, %s)", [version, held.races, held.last])
+    # A version whose training was killed hands its number on.
+    home.db.execute(
+        """insert into models.race_versions values (%s, %s, %s)
+           on conflict (version) do update set (races, last_race) = (excluded.races, excluded.last_race)""",
+        [version, held.races, held.last],
+    )
 
 
 def version_in_use(home: Home) -> Any:
@@ -87,11 +92,12 @@ def past_champions(home: Home, most: int = 3) -> list[Any]:
     )
 
 
-def load_models(home: Home, key: str) -> "Models":
+def load_models(home: Home, version: Any) -> "Models":
+    from velox_assets.storage.bundles import open_version
     from velox_ml.models.packing import unpack
     from velox_ml.racing.models import Models
 
-    return unpack(Models, home.store.read(key))
+    return open_version(home, version, lambda packed: unpack(Models, packed))
 
 
 def last_race_seen(home: Home, version: int) -> dt.date:

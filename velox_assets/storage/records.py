@@ -11,7 +11,7 @@ from psycopg2.extras import execute_values
 
 from velox_assets.progress import progress
 from velox_assets.storage.database import Database
-from velox_assets.storage.intake import QueuedFile, set_status
+from velox_assets.storage.intake import QueuedFile, queued_files, set_aside, set_status
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -51,6 +51,15 @@ def clear_landing(cursor: Any, kind: str, tables: Sequence[str]) -> None:
            where file_id in (select file_id from landing.files where kind = %s and status = 'waiting')""",
         [kind],
     )
+
+
+def files_to_land(db: Database, kind: str, tables: Sequence[str]) -> list[QueuedFile]:
+    """Clear a kind's landing tables, and give its waiting files. One that was refused on sight is set aside."""
+    with db.transaction() as cursor:
+        clear_landing(cursor, kind, tables)
+    waiting = queued_files(db, kind, "waiting")
+    set_aside(db, {file.file_id: file.options["refused"] for file in waiting if "refused" in file.options})
+    return [file for file in waiting if "refused" not in file.options]
 
 
 def land_results(db: Database, batches: Iterable["pa.RecordBatch"], rows: int) -> None:

@@ -10,8 +10,10 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
+from velox_assets.errors import VeloxError
 from velox_assets.storage.home import Home
 from velox_assets.storage.instance import sqlalchemy_url
+from velox_assets.storage.schema import library_tables
 from velox_assets.storage.versions import champion_of, latest_of
 
 CHAMPION = "champion"
@@ -20,6 +22,8 @@ ARTIFACTS = "mlflow"
 BUNDLE_FILE = "bundle/bundle.safetensors"
 # MLflow records absolute locations for every other scheme, and a home could then not move.
 _SERVED = "mlflow-artifacts:"
+# The tag that a run has until its version is in the summary.
+_UNFINISHED = "velox.unfinished"
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,19 @@ class Provenance:
         return dt.date.fromisoformat(self.as_of).replace(day=1)
 
 
+def _upgrade_tables(url: str) -> None:
+    """`mlflow db upgrade`. A newer MLflow refuses its older tables until then, and users do not have the address."""
+    import mlflow.db
+    from alembic.util import CommandError
+
+    try:
+        mlflow.db.upgrade.callback(url)
+    except CommandError as error:
+        raise VeloxError(
+            f"This home's registry was written by a newer MLflow than {mlflow.__version__} ({error}). Upgrade mlflow."
+        ) from None
+
+
 class Registry:
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -58,11 +75,13 @@ class Registry:
         logging.getLogger("alembic").setLevel(logging.WARNING)
         url = sqlalchemy_url(self._home, "mlflow")
         # On first use MLflow creates its tables, and a default experiment that needs a location.
-        with self._home.db.lock("migration"):
+        with library_tables(self._home.db, "mlflow") as first_use:
             from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-            if not self._home.db.exists("mlflow.experiments"):
+            if first_use:
                 SqlAlchemyStore(url, f"{_SERVED}/")
+            else:
+                _upgrade_tables(url)
             return mlflow.MlflowClient(tracking_uri=url, registry_uri=url)
 
     def register(
@@ -87,8 +106,10 @@ class Registry:
                 name, f"{_SERVED}/{name}", tags={"mlflow.experimentKind": "custom_model_development"}
             )
         )
+        self._discard_unfinished(name, experiment_id)
         title = f"{name} {provenance.as_of}{' (simulated horses)' if provenance.simulated else ''}"
-        run = client.create_run(experiment_id, run_name=title, tags={"mlflow.note.content": description}).info
+        marks = {"mlflow.note.content": description, _UNFINISHED: "true"}
+        run = client.create_run(experiment_id, run_name=title, tags=marks).info
         known = {key: value for key, value in metrics.items() if not math.isnan(value)}
         client.log_batch(
             run.run_id,
@@ -116,21 +137,51 @@ class Registry:
             client.delete_model_version(name, version)
         row = {**asdict(provenance), **headline, "version": version, "run_id": run.run_id}
         row["bundle_key"] = f"{folder}/{BUNDLE_FILE}"
-        self._home.db.execute(f"insert into models.versions ({', '.join(row)}) values %s", [tuple(row.values())])
+        self._home.db.execute(
+            f"""insert into models.versions ({", ".join(row)}) values %s;
+                delete from mlflow.tags where (run_uuid, key) = (%s, %s)""",
+            [tuple(row.values()), run.run_id, _UNFINISHED],
+        )
         return int(version)
+
+    def _discard_unfinished(self, predictor: str, experiment_id: str) -> None:
+        """Remove what a killed training left unjudged, so that the next gets its number. One that was promoted stays."""
+        db = self._home.db
+        unfinished = db.rows(
+            """select run_uuid, artifact_uri from mlflow.runs
+               where experiment_id = %s and (
+                   run_uuid in (select run_uuid from mlflow.tags where key = %s)
+                   or run_uuid in (
+                       select run_id from models.versions left join models.promotions using (predictor, version)
+                       where verdict is null and promoted_at is null))""",
+            [experiment_id, _UNFINISHED],
+        )
+        for run in unfinished:
+            self._home.store.remove(re.sub(f"^{_SERVED}", ARTIFACTS, run.artifact_uri))
+            # MLflow's own deletion keeps a version's row, and with it the number.
+            db.execute(
+                """delete from mlflow.model_version_tags where (name, version) in (
+                       select name, version from mlflow.model_versions where (name, run_id) = (%(name)s, %(run)s));
+                   delete from mlflow.model_versions where (name, run_id) = (%(name)s, %(run)s);
+                   delete from models.versions where run_id = %(run)s;
+                   delete from mlflow.tags where (run_uuid, key) = (%(run)s, %(tag)s);
+                   update mlflow.runs set (status, lifecycle_stage) = ('KILLED', 'deleted') where run_uuid = %(run)s""",
+                {"name": predictor, "run": run.run_uuid, "tag": _UNFINISHED},
+            )
 
     def record_verdict(self, predictor: str, version: int, *, promote: bool, reason: str) -> None:
         """Keep the gate's reasons with a version, and move the alias to it if it passed."""
         self.client.set_model_version_tag(predictor, str(version), "gate", "passed" if promote else "refused")
         described = self.client.get_model_version(predictor, str(version)).description
         self.client.update_model_version(predictor, str(version), f"**The gate:** {reason}\n\n{described}")
-        if promote:
-            self.crown(predictor, version, "gate")
-        # Last, since a version with no verdict is trained again.
-        self._home.db.execute(
-            "update models.versions set (verdict, passed) = (%s, %s) where (predictor, version) = (%s, %s)",
-            [reason, promote, predictor, version],
-        )
+        # Together, since a version with no verdict is trained again.
+        with self._home.db.transaction() as cursor:
+            cursor.execute(
+                "update models.versions set (verdict, passed) = (%s, %s) where (predictor, version) = (%s, %s)",
+                [reason, promote, predictor, version],
+            )
+            if promote:
+                _move_alias(cursor, predictor, version, "gate")
 
     def holds(self, predictor: str, version: int) -> bool:
         """False for a version that was deleted in MLflow."""
@@ -139,17 +190,8 @@ class Registry:
 
     def crown(self, predictor: str, version: int, moved_by: str) -> None:
         """Move the alias, in MLflow and in the summary."""
-        this = {"predictor": predictor, "version": version, "alias": CHAMPION, "by": moved_by}
         with self._home.db.transaction() as cursor:
-            cursor.execute(
-                """update models.versions set alias = null where predictor = %(predictor)s;
-                   update models.versions set alias = %(alias)s
-                   where (predictor, version) = (%(predictor)s, %(version)s);
-                   insert into models.promotions (predictor, version, moved_by)
-                   values (%(predictor)s, %(version)s, %(by)s)""",
-                this,
-            )
-            self.client.set_registered_model_alias(predictor, CHAMPION, str(version))
+            _move_alias(cursor, predictor, version, moved_by)
 
     def depose(self, predictor: str) -> None:
         """Follow the removal of an alias in MLflow."""
@@ -162,3 +204,16 @@ class Registry:
             self.client.set_registered_model_alias(predictor, CHAMPION, str(champion.version))
         else:
             self.client.delete_registered_model_alias(predictor, CHAMPION)
+
+
+def _move_alias(cursor: Any, predictor: str, version: int, moved_by: str) -> None:
+    """MLflow's table is written directly: its client would commit apart, and a kill between would look like a user."""
+    cursor.execute(
+        """update models.versions set alias = null where predictor = %(predictor)s;
+           update models.versions set alias = %(alias)s where (predictor, version) = (%(predictor)s, %(version)s);
+           insert into models.promotions (predictor, version, moved_by) values (%(predictor)s, %(version)s, %(by)s);
+           delete from mlflow.registered_model_aliases where (name, alias) = (%(predictor)s, %(alias)s);
+           insert into mlflow.registered_model_aliases (name, alias, version)
+           values (%(predictor)s, %(alias)s, %(version)s)""",
+        {"predictor": predictor, "version": version, "alias": CHAMPION, "by": moved_by},
+    )

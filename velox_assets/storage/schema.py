@@ -1,9 +1,16 @@
 """The stored format. Its version is the number of the last file in migrations/ that has been applied."""
 
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from importlib.resources import files
+from typing import Any
+
+import psycopg2.errors
 
 from velox_assets.errors import VeloxError
 from velox_assets.storage.database import Database
+
+SCHEMAS = ("velox", "landing", "records", "build", "published", "models", "dagster", "mlflow")
 
 
 def migrations() -> dict[int, str]:
@@ -29,7 +36,35 @@ def migrate(db: Database) -> None:
         )
     if applied == known.keys():
         return
-    with db.lock("migration"), db.transaction() as cursor:
-        for version in sorted(known.keys() - applied_versions(db)):
-            cursor.execute(known[version])
+    try:
+        with db.lock("migration"), db.transaction() as cursor:
+            apply_migrations(cursor, applied_versions(db))
+    except (psycopg2.errors.DuplicateSchema, psycopg2.errors.InsufficientPrivilege) as error:
+        raise VeloxError(
+            f"Velox cannot make its tables: {error.diag.message_primary}. "
+            "Set VELOX_DATABASE_URL to an empty database that its user owns."
+        ) from None
+
+
+def apply_migrations(cursor: Any, applied: Collection[int]) -> None:
+    """Those that a database lacks."""
+    for version, sql in migrations().items():
+        if version not in applied:
+            cursor.execute(sql)
             cursor.execute("insert into velox.migrations (version) values (%s)", [version])
+
+
+@contextmanager
+def library_tables(db: Database, schema: str) -> Iterator[bool]:
+    """Around the call in which Dagster or MLflow makes its tables on first use. Yields whether this is that use.
+
+    Neither does so in one transaction, and either would take a half that a kill left for the whole.
+    """
+    mark = f"{schema}.unfinished"
+    with db.lock("migration"):
+        first = db.exists(mark) or not db.value("select count(*) from pg_tables where schemaname = %s", [schema])
+        if first:
+            db.execute(f"drop schema {schema} cascade; create schema {schema}; create table {mark} ()")
+        yield first
+        if first:
+            db.execute(f"drop table {mark}")

@@ -1,26 +1,33 @@
 """The private PostgreSQL server of a home: fetched on first use, on loopback, behind a password."""
 
+import contextlib
 import os
+import re
 import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import psycopg2
 from filelock import FileLock
 
 from velox_assets.errors import VeloxError
-from velox_assets.progress import say
-from velox_assets.settings import programs_folder, running_as_root
+from velox_assets.settings import running_as_root
+from velox_assets.storage.programs import postgres_program
 
-# A data folder belongs to one major version, so raising this needs a migration.
-MAJOR_VERSION = 18
+if TYPE_CHECKING:
+    import psutil
+
 LOOPBACK = "127.0.0.1"
 # PostgreSQL refuses to run as root.
 _STAND_IN_FOR_ROOT = "nobody"
+_WAIT_LIMIT_S = 300
 
 _CONFIGURATION = f"""
 listen_addresses = '{LOOPBACK}'
@@ -34,17 +41,21 @@ wal_level = minimal
 max_wal_senders = 0
 jit = off
 """
+# Otherwise the statement of a killed command runs on, and may commit under the next one. Windows lacks it.
+_DROP_DEAD_CLIENTS = "" if sys.platform == "win32" else "--client-connection-check-interval=500"
 
 
 def free_port(preferred: int = 0) -> int:
-    """The preferred port if nothing listens on it, or else any free one."""
+    """The preferred port if a server could listen on it, or else any free one."""
     with socket.socket() as probe:
-        taken = not preferred or probe.connect_ex((LOOPBACK, preferred)) == 0
-    if not taken:
-        return preferred
-    with socket.socket() as probe:
-        probe.bind((LOOPBACK, 0))
-        return int(probe.getsockname()[1])
+        # Binding alone would succeed on some systems beside a server that listens on every address.
+        taken = preferred and probe.connect_ex((LOOPBACK, preferred)) == 0
+    try:
+        listener = socket.create_server((LOOPBACK, 0 if taken else preferred))
+    except OSError:
+        listener = socket.create_server((LOOPBACK, 0))
+    with listener:
+        return int(listener.getsockname()[1])
 
 
 class EmbeddedServer:
@@ -56,18 +67,31 @@ class EmbeddedServer:
         self._password = folder / "password"
         self._port = folder / "port"
         self._log = folder / "server.log"
-        self._programs = programs_folder() / f"postgresql-{MAJOR_VERSION}"
 
     def url(self) -> str:
-        """The address of the server, which is created and started first if need be."""
+        """The address of the server, once it answers. It is created and started first if need be."""
         self._folder.mkdir(mode=0o700, exist_ok=True)
         with FileLock(self._folder / "lock"):
-            if not self.is_running():
-                self._fetch_programs()
-                if not self._data.exists():
-                    self._create()
-                self._start()
-        return f"postgresql://velox:{self._password.read_text()}@{LOOPBACK}:{self._port.read_text()}/postgres"
+            if not self._data.exists():
+                self._create()
+            deadline = time.monotonic() + _WAIT_LIMIT_S
+            while True:
+                if not self.is_running() and self._make_way():
+                    self._start()
+                login = f"velox:{self._password.read_text()}@{LOOPBACK}:{self.port()}"
+                url = f"postgresql://{login}/postgres?sslmode=disable"
+                try:
+                    psycopg2.connect(url, connect_timeout=15).close()
+                    return url
+                except psycopg2.OperationalError as error:
+                    # It refuses everyone while it starts, stops or recovers from a crash.
+                    if "authentication" in str(error) or time.monotonic() > deadline:
+                        raise VeloxError(f"The database does not answer: {error}See {self._log}.") from None
+                    time.sleep(0.2)
+
+    def port(self) -> int:
+        """The one that it has or last had; 0 before its first start."""
+        return int(self._port.read_text() or 0) if self._port.exists() else 0
 
     def is_running(self) -> bool:
         """The pid file alone proves nothing: it outlives a crash, and a copy of the home has it too."""
@@ -79,85 +103,87 @@ class EmbeddedServer:
         except (OSError, ValueError, IndexError, psutil.Error):
             return False
 
+    def processes(self) -> list["psutil.Process"]:
+        """The server, its workers, which may outlive it, and a `pg_ctl` that is starting it."""
+        from velox_assets.storage.processes import find
+
+        if not self._data.exists():
+            return []
+        named = re.compile(rf"{self._identity()}\b")
+        return find(
+            lambda process: (
+                process.name().startswith(("postgres", "pg_ctl")) and bool(named.search(" ".join(process.cmdline())))
+            )
+        )
+
     def stop(self) -> None:
-        if not self.is_running():
+        from velox_assets.storage.processes import end
+
+        if not self._data.exists():
             return
         with FileLock(self._folder / "lock"):
-            self._run(self._data, "pg_ctl", "stop", "--mode=fast", "--timeout=300")
+            if self.is_running():
+                # With a full disk it cannot stop cleanly, and its next start recovers.
+                with contextlib.suppress(VeloxError, OSError):
+                    self._run(self._data, "pg_ctl", "stop", "--mode=fast", f"--timeout={_WAIT_LIMIT_S}")
+            end(self.processes())
 
     def _identity(self) -> str:
         status = self._data.stat()
         return f"velox-{status.st_dev}-{status.st_ino}"
 
-    def _fetch_programs(self) -> None:
-        self._programs.parent.mkdir(parents=True, exist_ok=True)
-        complete = self._programs / "complete"
-        with FileLock(self._programs.with_suffix(".lock")):
-            if complete.exists():
-                return
-            import asyncio
-
-            import rattler
-
-            async def install() -> None:
-                packages = await rattler.solve(
-                    ["conda-forge"],
-                    [f"postgresql {MAJOR_VERSION}.*"],
-                    virtual_packages=rattler.VirtualPackage.detect(),
-                )
-                await rattler.install(packages, self._programs, show_progress=False)
-
-            say(f"Fetching PostgreSQL {MAJOR_VERSION} from conda-forge. This happens once.")
-            try:
-                asyncio.run(install())
-            except Exception as error:  # rattler's errors share no base class
-                raise VeloxError(
-                    f"PostgreSQL could not be fetched ({error}). Connect to the internet for this first "
-                    "use, or set VELOX_DATABASE_URL to a server of your own."
-                ) from error
-            complete.touch()
-
     def _create(self) -> None:
         # Built aside and renamed, so that a creation cut short is never taken for a database.
-        draft = self._folder / "draft"
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(mode=0o700)
+        # Each try has a folder of its own, since the initdb of a killed one may still be at work.
+        for earlier in self._folder.glob("draft*"):
+            shutil.rmtree(earlier, ignore_errors=True)
+        drafts = Path(tempfile.mkdtemp(prefix="draft-", dir=self._folder))
+        draft, secret = drafts / "data", drafts / "password"
+        draft.mkdir()
         password = secrets.token_hex(24)
-        self._password.touch(mode=0o600)
-        self._password.write_text(password)
-        options = ["--username=velox", "--auth=scram-sha-256", "--encoding=UTF8", "--no-instructions"]
-        locale = ["--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
-        # initdb wants an empty folder, and root's stand-in cannot reach a file beside it.
-        secret = draft.with_name("draft-password")
-        secret.touch(mode=0o600)
-        secret.write_text(password)
+        _write_durably(self._password, password)
+        # Root's stand-in cannot reach a file beside its folder, so it is handed an open one.
+        _write_durably(secret, password)
         if running_as_root():
             shutil.chown(secret, _STAND_IN_FOR_ROOT)
+        options = ["--username=velox", "--auth=scram-sha-256", "--encoding=UTF8", "--no-instructions"]
+        locale = ["--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
         with secret.open() as stream:
             source = "/dev/stdin" if running_as_root() else secret
             self._run(draft, "initdb", *options, *locale, f"--pwfile={source}", stdin=stream)
-        secret.unlink()
-        with (draft / "postgresql.conf").open("a") as configuration:
-            configuration.write(_CONFIGURATION)
+        configuration = draft / "postgresql.conf"
+        _write_durably(configuration, configuration.read_text() + _CONFIGURATION)
         draft.rename(self._data)
+        shutil.rmtree(drafts)
+
+    def _make_way(self) -> bool:
+        """True once no process of an earlier server is left, nor one that a killed command was starting."""
+        import psutil
+
+        left = self.processes()
+        for process in left if sys.platform != "win32" else []:
+            with contextlib.suppress(psutil.Error):
+                # A worker in a long statement does not notice that its server died. This is the server's own signal.
+                if process.cmdline()[0].startswith("postgres: ") and not self.is_running():
+                    process.send_signal(signal.SIGQUIT)
+        return not left
 
     def _start(self) -> None:
         # Whatever pid it names is not this folder's server, but PostgreSQL would not start beside it.
         (self._data / "postmaster.pid").unlink(missing_ok=True)
         # Keeping the port lets running services find a server that has been restarted.
-        port = free_port(int(self._port.read_text() or 0) if self._port.exists() else 0)
-        self._port.write_text(str(port))
-        options = f"--options=-p {port} --cluster-name={self._identity()}"
-        for _ in range(20):
+        if (port := free_port(self.port())) != self.port():
+            self._port.write_text(str(port))
+        options = f"--options=-p {port} --cluster-name={self._identity()} {_DROP_DEAD_CLIENTS}"
+        for tries_left in reversed(range(20)):
             try:
-                self._run(self._data, "pg_ctl", "start", "--timeout=300", options)
+                self._run(self._data, "pg_ctl", "start", f"--timeout={_WAIT_LIMIT_S}", options)
                 return
             except VeloxError as error:
-                # The workers of a killed server take a moment to notice and let go.
-                if "pre-existing shared memory" not in str(error):
+                # A killed process keeps its memory and its port for a moment after it has lost its name.
+                if not (tries_left and re.search("pre-existing shared memory|already in use", str(error))):
                     raise
                 time.sleep(0.5)
-        raise VeloxError(f"An earlier database server is still stopping. Try again, or see {self._log}.")
 
     def _run(self, data: Path, program: str, *arguments: str, stdin: Any = subprocess.DEVNULL) -> None:
         as_user: dict[str, Any] = {}
@@ -168,11 +194,10 @@ class EmbeddedServer:
                 # The stand-in may not enter the folders above the data, so it is started inside it.
                 data_argument = "/proc/self/cwd"
         data.chmod(0o700)
-        folder = self._programs / ("Library/bin" if sys.platform == "win32" else "bin")
         with self._log.open("a+", errors="replace") as log:
             start = log.tell()
             done = subprocess.run(
-                [folder / program, *arguments, f"--pgdata={data_argument}"],
+                [postgres_program(program), *arguments, f"--pgdata={data_argument}"],
                 cwd=data,
                 stdin=stdin,
                 stdout=log,
@@ -184,6 +209,14 @@ class EmbeddedServer:
             if done.returncode:
                 log.seek(start)
                 raise VeloxError(f"The database in {self._folder} failed to run:\n{log.read()[-1500:]}")
+
+
+def _write_durably(file: Path, text: str) -> None:
+    file.touch(mode=0o600)
+    with file.open("w") as stream:
+        stream.write(text)
+        stream.flush()
+        os.fsync(stream.fileno())
 
 
 def _hand_over(data: Path) -> dict[str, Any]:
