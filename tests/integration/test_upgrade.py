@@ -1,4 +1,6 @@
-"""A home as the first release left it."""
+"""Homes as earlier releases left them."""
+
+from old_home import BACKUP, assert_says_the_same
 
 from velox_assets.storage import schema
 
@@ -20,9 +22,41 @@ insert into models.scores
 values (1, '1', 'Sire', 'One', 'male', null, null, null, ''), (1, '2', 'Sire', 'Two', 'female', 0.1, 0.05, 0.2, 'w');
 create table published.lot_outcomes (sale text, hip text, horse_id text);
 """
+HISTORY = (
+    "models.versions",
+    "models.promotions",
+    "models.scorings",
+    "models.scores",
+    "records.walk_features",
+    "mlflow.model_versions",
+    "mlflow.registered_model_aliases",
+)
 
 
-def test_its_versions_and_scores_read_as_before_and_it_updates(velox, monkeypatch):
+def test_a_home_of_0_2_0_opens_whole_and_its_update_trains_and_extracts_nothing(velox, monkeypatch):
+    def history(db):
+        return {table: sorted(map(repr, db.rows(f"table {table}"))) for table in HISTORY}
+
+    released = {number: sql for number, sql in schema.migrations().items() if number <= 11}
+    with monkeypatch.context() as release:
+        release.setattr(schema, "migrations", lambda: released)
+        velox("restore", BACKUP)
+        db = velox.home.db
+    assert schema.applied_versions(db) == released.keys()
+    before, runs = history(db), set(db.rows("select run_id, status from dagster.runs"))
+    assert all(before.values())
+
+    assert_says_the_same(velox)
+    assert schema.applied_versions(db) == schema.migrations().keys()
+    said = velox("update").stderr
+    assert "Training" not in said
+    assert "Extracting" not in said
+    assert_says_the_same(velox)
+    assert history(db) == before
+    assert runs < set(db.rows("select run_id, status from dagster.runs"))
+
+
+def test_the_first_releases_versions_and_scores_read_as_before_and_it_updates(velox, monkeypatch):
     first = {number: sql for number, sql in schema.migrations().items() if number <= 5}
     with monkeypatch.context() as release:
         release.setattr(schema, "migrations", lambda: first)

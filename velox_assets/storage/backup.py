@@ -1,0 +1,164 @@
+"""Everything in a home that cannot be rebuilt, into one file and back."""
+
+import dataclasses
+import datetime as dt
+import glob
+import json
+import os
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import IO, Any
+
+from velox_assets.errors import VeloxError
+from velox_assets.progress import progress, say
+from velox_assets.storage import services
+from velox_assets.storage.backup_database import dump_database, holds_data, load_database
+from velox_assets.storage.backup_format import (
+    BLOCK_BYTES,
+    CONTENTS,
+    FORMAT,
+    SETTINGS,
+    STORE,
+    Contents,
+    checksum,
+    is_backup,
+    open_backup,
+)
+from velox_assets.storage.home import Home
+from velox_assets.storage.schema import applied_versions
+from velox_assets.storage.store import original_key
+from velox_assets.storage.turn import take_turn
+
+_LEFT_OUT = "workbench/"
+# Even an update of nothing writes here.
+_WORKING_FILES = "build/"
+
+
+def back_up(home: Home, file: Path) -> None:
+    """Nothing changes the home meanwhile, so the store and the database agree."""
+    if file.exists() and not (file.is_file() and (not file.stat().st_size or is_backup(file))):
+        raise VeloxError(f"{file} exists and is not a Velox backup, so it was left alone. Choose another name.")
+    if file.resolve().is_relative_to(home.settings.home / "store"):
+        raise VeloxError(f"{file} is inside the store that it would hold. Choose a place outside the home.")
+    with take_turn(home):
+        if is_backup(file) and not holds_data(home.db):
+            raise VeloxError(f"{home.settings.home} is empty, so the backup {file} was not replaced. Check VELOX_HOME.")
+        with (
+            _whole_or_absent(file.resolve()) as stream,
+            zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        ):
+            if (settings := home.settings.home / SETTINGS).is_file():
+                archive.writestr(SETTINGS, settings.read_bytes())
+            tables, sequences = dump_database(home, archive)
+            _save_store(home, archive)
+            contents = Contents(
+                format=FORMAT,
+                velox=version("velox-bloodstock"),
+                made_at=dt.datetime.now(dt.UTC).isoformat(timespec="seconds"),
+                simulated=home.settings.demo,
+                migrations=sorted(applied_versions(home.db)),
+                tables=tables,
+                sequences=sequences,
+                members=len(archive.namelist()),
+            )
+            archive.writestr(CONTENTS, json.dumps(dataclasses.asdict(contents), indent=1))
+            home.db.check_locks()
+
+
+def restore(home: Home, file: Path) -> Contents:
+    """The database comes last and in one transaction, so a home that a killed restore left is still empty."""
+    with open_backup(file) as (archive, contents):
+        # A model of simulated horses must never score a real one.
+        if contents.simulated != home.settings.demo:
+            whose, how = ("the demo", "with") if contents.simulated else ("real horses", "without")
+            raise VeloxError(f"{file} is a backup of {whose}. Restore it {how} `velox --demo`.")
+        files = {
+            member.filename.removeprefix(STORE): member
+            for member in archive.infolist()
+            if member.filename.startswith(STORE)
+        }
+        settings = archive.read(SETTINGS) if SETTINGS in archive.namelist() else None
+        with take_turn(home):
+            _refuse_unless_empty(home, settings)
+            held = _already_restored(home, files)
+
+            def put(key: str) -> None:
+                stream: Any = archive.open(files[key])
+                with stream:
+                    home.store.put_stream(key, stream)
+
+            left = [key for key in files if key not in held]
+            for _ in progress(home.store.each(put, left), "Restoring files", total=len(left), unit="file"):
+                pass
+            if settings is not None:
+                with _whole_or_absent(home.settings.home / SETTINGS) as stream:
+                    stream.write(settings)
+            load_database(home.db, archive, contents)
+    return contents
+
+
+def _save_store(home: Home, archive: zipfile.ZipFile) -> None:
+    imported = home.db.rows("select sha256, kind from landing.files where status <> 'set_aside'")
+    # Pictures, video and weights gain too little for the time that compressing them takes.
+    tables = {original_key(file.sha256) for file in imported if file.kind != "media"}
+    files = [file for file in home.store.keys() if not file.key.startswith(_LEFT_OUT)]  # noqa: SIM118
+    if missing := {original_key(file.sha256) for file in imported} - {file.key for file in files}:
+        say(f"{len(missing):,} imported files are not in {home.store.where()}, so the backup lacks them too.")
+    with progress(None, "Saving files", total=sum(file.size for file in files), unit="B") as bar:
+        bar.unit_scale = True
+        for file in files:
+            archive.compression = zipfile.ZIP_DEFLATED if file.key in tables else zipfile.ZIP_STORED
+            large = file.size > zipfile.ZIP64_LIMIT // 2
+            with home.store.open(file.key) as source, archive.open(STORE + file.key, "w", force_zip64=large) as member:
+                shutil.copyfileobj(source, member, BLOCK_BYTES)
+            bar.update(file.size)
+
+
+def _refuse_unless_empty(home: Home, settings: bytes | None) -> None:
+    if holds_data(home.db):
+        if home.settings.database_url:
+            raise VeloxError("The database of VELOX_DATABASE_URL already holds data. Restore into an empty one.")
+        raise VeloxError(f"{home.settings.home} already holds data. Set VELOX_HOME to a new folder, and restore there.")
+    own = home.settings.home / SETTINGS
+    if own.exists() and own.read_bytes() != settings:
+        raise VeloxError(f"{own} is not the backup's. Move it away, and restore again.")
+    if services.running(home):
+        raise VeloxError("Velox is running on this home. Run `velox down`, and restore again.")
+
+
+def _already_restored(home: Home, files: dict[str, zipfile.ZipInfo]) -> set[str]:
+    """The keys that the store holds, all of which must be the backup's own files."""
+    held = {file.key for file in home.store.keys() if not file.key.startswith((_LEFT_OUT, _WORKING_FILES))}  # noqa: SIM118
+
+    def is_the_backups(key: str) -> bool:
+        with home.store.open(key) as stream:
+            return key in files and checksum(stream) == files[key].CRC
+
+    if not (held <= files.keys() and all(home.store.each(is_the_backups, held))):
+        raise VeloxError(f"{home.store.where()} holds files that are not this backup's. Restore into an empty home.")
+    return held
+
+
+@contextmanager
+def _whole_or_absent(file: Path) -> Iterator[IO[bytes]]:
+    """A stream to a file that only its owner can read, which takes its name once all of it is on the disk."""
+    prefix, suffix = f".{file.name}.", ".part"
+    try:
+        for abandoned in file.parent.glob(f"{glob.escape(prefix)}{'?' * 8}{suffix}"):
+            abandoned.unlink(missing_ok=True)
+        handle, name = tempfile.mkstemp(suffix, prefix, file.parent)
+    except OSError as error:
+        raise VeloxError(f"{file} cannot be written: {error.strerror}. Choose another place.") from None
+    try:
+        with os.fdopen(handle, "wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(handle)
+        Path(name).replace(file)
+    finally:
+        Path(name).unlink(missing_ok=True)
