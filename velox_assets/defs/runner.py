@@ -4,7 +4,7 @@ import time
 import uuid
 from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from velox_assets.errors import VeloxError
@@ -70,6 +70,7 @@ class Runner(ExitStack):
     def _execute(self, name: str, work: Work, config: Mapping[str, Any], run_id: str) -> list[str]:
         import dagster as dg
 
+        from velox_assets.defs.farm.spreading import run_spread, spreads
         from velox_assets.defs.problems import problems_of
 
         job, tags = self._define(name == "label").resolve_job_def(name), {}
@@ -78,12 +79,14 @@ class Runner(ExitStack):
         if work.partition and work.last_partition:
             tags["dagster/asset_partition_range_start"] = work.partition
             tags["dagster/asset_partition_range_end"] = work.last_partition
-        result = job.execute_in_process(
+        execute: Callable[..., Any] = partial(job.execute_in_process, raise_on_error=False)
+        if spreads(self.home.settings, job):
+            execute = partial(run_spread, self.home.settings, job)
+        result = execute(
             run_config={**_SILENT, "ops": {op: {"config": values} for op, values in config.items()}},
             instance=self.instance,
             partition_key=None if work.last_partition else work.partition,
             tags=tags,
             run_id=run_id,
-            raise_on_error=False,
         )
         return problems_of(result.all_events)

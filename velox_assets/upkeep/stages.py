@@ -34,8 +34,6 @@ class Stage:
     """For a stage rebuilt whole: whatever else it is built from, compared by repr."""
     kept_fresh: str | None = None
     """The asset whose freshness policy this stage answers for."""
-    spreads: bool = False
-    """Whether its steps go to workers, where there are any."""
 
 
 def _intake(kind: str, noun: str, to_publish: Callable[[Home], Sequence[Work]] | None = None) -> list[Stage]:
@@ -68,7 +66,7 @@ STAGES = (
     *_intake("workouts", "workouts"),
     *_intake("media", "media"),
     Stage("train_pose", "Training the pose model", lambda _: []),
-    Stage("extract_walks", "Extracting features", partial(waiting.sales_with_new, "walk"), spreads=True),
+    Stage("extract_walks", "Extracting features", partial(waiting.sales_with_new, "walk")),
     Stage("check_walks", "Checking how the walks were filmed", lambda home: work_if(waiting.unjudged_walks(home))),
     Stage("extract_photos", "Measuring photos", partial(waiting.sales_with_new, "photo")),
     Stage("extract_scans", "Measuring scans", partial(waiting.sales_with_new, "cardio")),

@@ -19,8 +19,10 @@ from dagster_celery.core_execution_loop import core_celery_execution_loop
 
 from velox_assets.defs.farm.link import TASK, celery_executor, do_step, open_broker
 from velox_assets.defs.farm.spreading import BATCH_TAG
+from velox_assets.defs.problems import problems_of
 from velox_assets.errors import VeloxError
 from velox_assets.progress import progress, say
+from velox_assets.settings import Settings
 from velox_assets.storage.broker import BEAT_S, Broker, Reply
 from velox_assets.storage.home import Home
 
@@ -33,15 +35,17 @@ _REMINDER_S = 120
 class FarmExecutor(dg.Executor):
     """`alone` takes the run where no worker is there at its start."""
 
-    def __init__(self, home: Home, alone: dg.Executor) -> None:
-        self._home, self._alone = home, alone
+    def __init__(self, settings: Settings, alone: dg.Executor) -> None:
+        self._settings, self._alone = settings, alone
 
     @property
     def retries(self) -> RetryMode:
         return RetryMode.DISABLED
 
     def execute(self, plan_context: Any, execution_plan: ExecutionPlan) -> Iterator[dg.DagsterEvent]:
-        broker = open_broker(self._home)
+        home = Home(self._settings)
+        with contextlib.closing(home.db):
+            broker = open_broker(home)
         foreman = _Foreman(broker, plan_context)
         # One run holds a home at a time, so whatever is queued was left by one that was killed.
         broker.empty_queue()
@@ -91,7 +95,6 @@ class _Foreman:
         self._out: dict[str, _Step] = {}
         self._told: set[str] = set()
         self._workers = 0
-        self._failed_on: str | None = None
         self._glanced = self._last_news = time.monotonic()
 
     def submit(self, app: Any, _: Any, step: Any, _queue: str, _priority: int, state: KnownExecutionState) -> _Step:
@@ -107,9 +110,6 @@ class _Foreman:
     def advance(self, step: _Step) -> None:
         if step.events is not None:
             return
-        if self._failed_on:
-            # The rest would most likely fail one by one, for the same cause.
-            raise VeloxError(f"A batch failed on {self._failed_on}, so the others were called off.")
         if step.key not in self._out:
             step.events = self._do_here(step)
         elif time.monotonic() - self._glanced > _GLANCE_S:
@@ -182,11 +182,11 @@ class _Foreman:
         # A worker that was taken for dead may answer after all, and the first answer stands.
         if not (step := self._out.pop(reply.step, None)):
             return
-        if not reply.events:
-            raise VeloxError(f"The worker {reply.worker} could not start a batch. Nothing is lost; its log says why.")
-        if not any(dg.deserialize_value(event, dg.DagsterEvent).is_step_success for event in reply.events):
-            self._failed_on = reply.worker
-            self._tell(f"A batch failed on {reply.worker}.")
+        events = [dg.deserialize_value(event, dg.DagsterEvent) for event in reply.events]
+        if not any(event.is_step_success for event in events):
+            # The rest would most likely fail one by one, for the same cause.
+            causes = problems_of(events) or ["The worker's log says why."]
+            raise VeloxError("\n".join([f"A batch failed on {reply.worker}, so the rest were called off.", *causes]))
         step.events, self._last_news = reply.events, time.monotonic()
         self._bar.update()
 

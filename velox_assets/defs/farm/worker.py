@@ -41,13 +41,18 @@ def serve(settings: Settings) -> None:
     # A folder apart, since this machine may have a home of its own.
     home = Home(replace(settings, home=settings.home / "worker"))
     broker = open_broker(home)
+    # Asked now, so that a wrong address is told at once.
     broker.glance("")
     home.store.exists("pose")
     _warm_up()
     with open_instance(home) as instance:
         hand = _Hand(home, broker, instance)
         app = make_app(celery_executor(broker).app_args())
-        app.task(name=TASK)(lambda run_id, step_key, state: hand.take(run_id, step_key, state))
+
+        @app.task(name=TASK)
+        def take(run_id: str, step_key: str, known_state: str) -> None:
+            hand.take(run_id, step_key, known_state)
+
         worker = app.Worker(
             hostname=hand.name,
             queues=[broker.queue],

@@ -10,10 +10,9 @@ import dagster as dg
 
 from velox_assets.defs.farm.spreading import BATCH_TAG
 from velox_assets.defs.resources import HomeResource
-from velox_assets.defs.stages import fingerprint
-from velox_assets.errors import VeloxError
 from velox_assets.progress import progress
 from velox_assets.storage.home import Home
+from velox_assets.upkeep.work import fingerprint
 
 SALES = dg.DynamicPartitionsDefinition(name="sales")
 _HANDOVER = "batch_files"
@@ -92,9 +91,8 @@ def batched_assets(
             for done in medium.extract(home, works):
                 bar.update(done)
         # A worker can outlive its run, and another command may be changing the record by now.
-        if (run := context.instance.get_run_by_id(context.run_id)) is None or run.is_finished:
-            raise VeloxError("The run was stopped. The next one finds this batch's files in the store.")
-        return len(works), medium.index(home, works)
+        run = context.instance.get_run_by_id(context.run_id)
+        return len(works), medium.index(home, works) if run and not run.is_finished else 0
 
     @dg.op(name=f"tally_{noun}_batches", out={each: dg.Out(dg.Nothing) for each in outputs})
     def tally(home: HomeResource, tallies: list) -> Iterator[dg.Output]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from functools import lru_cache
 
 from velox_assets.errors import VeloxError
 from velox_assets.readers.keypoints import read_keypoints
@@ -14,13 +15,15 @@ from velox_ml.gait.images import load_pyts
 from velox_ml.pose.tracking import PoseTracker
 from velox_ml.video.backbone import WeightsUnavailable
 from velox_ml.video.clips import open_video
-from velox_ml.video.container import UnreadableVideo
 from velox_ml.video.extraction import extract_views, walk_from_file
 from velox_ml.video.features import UnusableWalk
+from velox_ml.video.unreadable import UnreadableMedia
 
 # Decoding and the networks each use every core already. A second walk fills the moments when they
 # wait for Python, and more would only add to memory.
 _WORKERS = 2
+# Kept from one batch to the next: the model in use, and a champion's.
+_tracker = lru_cache(maxsize=2)(load_tracker)
 
 
 def _extract(home: Home, work: Extraction, trackers: Mapping[str, PoseTracker]) -> None:
@@ -37,18 +40,19 @@ def _extract(home: Home, work: Extraction, trackers: Mapping[str, PoseTracker]) 
                 home.store.write(f"{work.key}/{KEYPOINTS}", table.encode())
                 walk = tracking.walk()
             save_views(home, work, extract_views(walk, video))
-    except (UnreadableVideo, UnusableWalk) as error:
+    except (UnreadableMedia, UnusableWalk) as error:
         save_unusable(home, work, str(error))
 
 
 def extract_walks(home: Home, batch: Sequence[Extraction]) -> Iterator[int]:
     """Store what is not yet stored, yielding the number of walks dealt with as it goes."""
-    left = list({work.key: work for work in batch if not is_extracted(home, work)}.values())
+    stored = home.store.each(lambda work: is_extracted(home, work), batch)
+    left = list({work.key: work for work, done in zip(batch, stored, strict=True) if not done}.values())
     yield len(batch) - len(left)
     if not left:
         return
     load_pyts()
-    trackers = {name: load_tracker(home, name) for name in {work.pose_model for work in left} - {""}}
+    trackers = {name: _tracker(home, name) for name in {work.pose_model for work in left} - {""}}
     pool = ThreadPoolExecutor(_WORKERS)
     try:
         # The first goes alone, so that native libraries are not loaded while another thread is inside one.

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from velox_assets.errors import VeloxError
-from velox_assets.readers.media import UnreadableMedia, read_scan, reading_errors
+from velox_assets.readers.media import UnreadableMedia, read_scan
 from velox_assets.readers.pictures import read_photo
 from velox_assets.storage.home import Home
 from velox_assets.storage.store import original_key
@@ -23,14 +23,13 @@ _MAX_WORKERS = 4
 def _extract(home: Home, work: TakeWork) -> None:
     original = home.store.local_path(original_key(work.sha256))
     try:
-        with reading_errors():
-            if work.medium == "photo":
-                photo = extract_photo(read_photo(original))
-                save_take(home, work, {PICTURE: encode_jpeg(photo.crop)}, photo.embeddings, photo.proportions)
-            else:
-                scan = extract_scan(read_scan(original, work.file, work.stated_fps))
-                files = {PICTURE: encode_jpeg(scan.picture), SECTOR_VIDEO: scan.sector_mp4}
-                save_take(home, work, files, scan.embeddings, scan.measures)
+        if work.medium == "photo":
+            photo = extract_photo(read_photo(original))
+            save_take(home, work, {PICTURE: encode_jpeg(photo.crop)}, photo.embeddings, photo.proportions)
+        else:
+            scan = extract_scan(read_scan(original, work.file, work.stated_fps))
+            files = {PICTURE: encode_jpeg(scan.picture), SECTOR_VIDEO: scan.sector_mp4}
+            save_take(home, work, files, scan.embeddings, scan.measures)
     except (UnreadableMedia, Retake) as error:
         save_unusable_take(home, work, str(error))
     except WeightsUnavailable as error:
@@ -39,7 +38,8 @@ def _extract(home: Home, work: TakeWork) -> None:
 
 def extract_takes(home: Home, due: Sequence[TakeWork]) -> Iterator[int]:
     """Store what is not yet stored, yielding the number of takes dealt with as it goes."""
-    left = {work.key: work for work in due if not is_processed(home, work)}.values()
+    stored = home.store.each(lambda work: is_processed(home, work), due)
+    left = {work.key: work for work, done in zip(due, stored, strict=True) if not done}.values()
     yield len(due) - len(left)
     pool = ThreadPoolExecutor(min(_MAX_WORKERS, usable_cores()))
     try:
