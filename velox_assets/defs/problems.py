@@ -11,6 +11,11 @@ from velox_assets.storage.attempts import STOPPED
 _INTERRUPTIONS = ("KeyboardInterrupt", "DagsterExecutionInterruptedError")
 
 
+def _names_of(kind: type) -> set[str]:
+    """An event keeps only the name of an error's class."""
+    return {kind.__name__}.union(*map(_names_of, kind.__subclasses__()))
+
+
 def problems_of(events: Sequence[dg.DagsterEvent]) -> list[str]:
     """None for a run that succeeded, or in which a suite only set files aside: `velox rejects` tells of those."""
     failures = [event for event in events if event.is_failure or event.event_type == dg.DagsterEventType.RUN_CANCELED]
@@ -25,14 +30,14 @@ def problems_of(events: Sequence[dg.DagsterEvent]) -> list[str]:
     if failed and all(check.check_name == SUITE_CHECK for check in failed):
         return []
     problems = [f"The check {check.check_name} of {check.asset_key.to_user_string()} failed." for check in failed]
+    ours = _names_of(VeloxError)
     for event in failures:
         error = getattr(event.event_specific_data, "error", None)
         if error is None or (event.is_run_failure and problems):
             continue
-        while error.cause and error.cls_name != VeloxError.__name__:
+        while error.cause and error.cls_name not in ours:
             error = error.cause
         if error.cls_name in _INTERRUPTIONS:
             return [STOPPED]
-        is_ours = error.cls_name == VeloxError.__name__
-        problems.append(error.message.split(": ", 1)[-1].strip() if is_ours else error.to_string())
+        problems.append(error.message.split(": ", 1)[-1].strip() if error.cls_name in ours else error.to_string())
     return list(dict.fromkeys(problems)) or ["Dagster's UI has the run's events: `velox up`."]

@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
 import yaml
 
 from velox_assets.storage.home import Home
+from velox_assets.storage.schema import library_tables
 
 if TYPE_CHECKING:
     import dagster as dg
@@ -17,8 +18,19 @@ if TYPE_CHECKING:
 # Dagster shows its settings in the UI, so they name this variable and never hold the password.
 URL_VARIABLE = "VELOX_DAGSTER_STORAGE"
 
+
+def _storage(*, create: bool) -> dict[str, Any]:
+    config = {"postgres_url": {"env": URL_VARIABLE}, "should_autocreate_tables": create}
+    classes = {"run_storage": "Runs", "event_log_storage": "Events", "schedule_storage": "Schedules"}
+    return {
+        setting: {"module": f"{__package__}.dagster_storage", "class": name, "config": dict(config)}
+        for setting, name in classes.items()
+    }
+
+
 _SETTINGS = {
-    "storage": {"postgres": {"postgres_url": {"env": URL_VARIABLE}}},
+    # The services open the storage for every tick, long after a command has made its tables.
+    **_storage(create=False),
     "telemetry": {"enabled": False},
     "nux": {"enabled": False},
     # Commands show their output as it happens, and a run's events are in the database.
@@ -60,11 +72,10 @@ def dagster_folder(home: Home) -> Path:
 @contextmanager
 def open_instance(home: Home) -> Iterator["dg.DagsterInstance"]:
     import dagster as dg
+    from dagster._core.instance import InstanceRef
 
-    # On first use Dagster creates its tables, which two commands must not do at once.
-    with home.db.lock("migration"):
-        instance = dg.DagsterInstance.from_config(str(dagster_folder(home)))
-    # Otherwise each event opens a connection of its own, which takes longer than storing it.
-    instance.optimize_for_webserver(statement_timeout=0, pool_recycle=3600, max_overflow=20)
+    with library_tables(home.db, "dagster") as first:
+        settings = InstanceRef.from_dir(str(dagster_folder(home)), overrides=_storage(create=first))
+        instance = dg.DagsterInstance.from_ref(settings)
     with instance:
         yield instance

@@ -12,6 +12,8 @@ from velox_assets.upkeep.work import Work
 
 _RETRY_AFTER = [dt.timedelta(minutes=minutes) for minutes in (0, 1, 10, 60)]
 """The wait after one failure in a row, two, and so on. Work that a successful run left also gets the last."""
+# A run is mostly stopped by `velox down` or a shut lid, but now and then by its own use of memory.
+_STOPS_TO_A_FAILURE = 3
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,11 @@ def next_turn(home: Home) -> Turn | None:
 
 def retry_in(home: Home, stage: Stage, work: Work) -> dt.timedelta:
     """How long work that has failed still waits."""
-    tried = attempts.latest_at(home.db, stage.name, work.inputs, len(_RETRY_AFTER))
+    tried = attempts.latest_at(home.db, stage.name, work.inputs, len(_RETRY_AFTER) * _STOPS_TO_A_FAILURE)
     failed = list(takewhile(lambda attempt: attempt.problem is not None, tried))
-    return max(_RETRY_AFTER[len(failed) - 1] - failed[0].since, dt.timedelta()) if failed else dt.timedelta()
+    stops = sum(attempt.problem == attempts.STOPPED for attempt in failed)
+    strikes = min(len(failed) - stops + stops // _STOPS_TO_A_FAILURE, len(_RETRY_AFTER))
+    return max(_RETRY_AFTER[strikes - 1] - failed[0].since, dt.timedelta()) if strikes else dt.timedelta()
 
 
 def _is_left(home: Home, stage: Stage, work: Work) -> bool:

@@ -15,7 +15,8 @@ from velox_assets.storage.home import Home
 from velox_assets.upkeep.notices import tell_of_failure
 from velox_assets.upkeep.turns import Turn, next_turn
 
-ROUND_S = 5
+# The daemon goes round the sensors every 5 seconds.
+_LOOK_LASTS_S = 2.5
 _ONE_AT_A_TIME = threading.Lock()
 _STATUS = dg.DagsterRunStatus
 _UNFINISHED = [_STATUS.QUEUED, _STATUS.NOT_STARTED, _STATUS.STARTING, _STATUS.STARTED, _STATUS.CANCELING]
@@ -41,7 +42,7 @@ class Lookout:
                 home = Home(load_settings())
                 with closing(home.db):
                     self._last = _look(home, instance)
-                self._until = time.monotonic() + ROUND_S / 2
+                self._until = time.monotonic() + _LOOK_LASTS_S
             return self._last
 
 

@@ -10,7 +10,7 @@ import dagster as dg
 from dagster._core.definitions.assets.graph.asset_graph_subset import AssetGraphSubset
 from dagster._core.definitions.events import AssetKeyPartitionKey
 
-from velox_assets.defs.automation.looks import LOOKOUT, ROUND_S
+from velox_assets.defs.automation.looks import LOOKOUT
 from velox_assets.defs.calendar import MONTHS
 from velox_assets.defs.executor import AUTOMATIC, KeysByStage
 from velox_assets.defs.media.batches import SALES
@@ -18,7 +18,9 @@ from velox_assets.settings import load_settings
 from velox_assets.storage.home import Home
 from velox_assets.upkeep import inbox, notices
 
-_ALWAYS_ON: dict[str, Any] = {"minimum_interval_seconds": ROUND_S, "default_status": dg.DefaultSensorStatus.RUNNING}
+# A buyer waits for the two that lead from a clip to its score, so these look in each of the daemon's rounds.
+_EVERY_ROUND: dict[str, Any] = {"minimum_interval_seconds": 1, "default_status": dg.DefaultSensorStatus.RUNNING}
+_NOW_AND_THEN = _EVERY_ROUND | {"minimum_interval_seconds": 12}
 
 
 class StaleInTurn(dg.AutomationCondition):
@@ -55,7 +57,7 @@ def _inbox_sensor(name: str, kinds: Collection[str], keys: KeysByStage) -> dg.Se
         name=name,
         asset_selection=[key for kind in kinds for key in selection(kind)],
         description=f"Takes in whole files from the inbox's {', '.join(inbox.FOLDERS[kind] for kind in kinds)}.",
-        **_ALWAYS_ON,
+        **(_EVERY_ROUND if "media" in kinds else _NOW_AND_THEN),
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         look = LOOKOUT.look(context.instance)
@@ -70,7 +72,7 @@ def _inbox_sensor(name: str, kinds: Collection[str], keys: KeysByStage) -> dg.Se
 def _backfill_sensor(keys: KeysByStage) -> dg.SensorDefinition:
     stages = [name for name in keys if name == "publish_results" or name.startswith("extract_")]
 
-    @dg.sensor(asset_selection=[key for name in stages for key in keys[name]], **_ALWAYS_ON)
+    @dg.sensor(asset_selection=[key for name in stages for key in keys[name]], **_NOW_AND_THEN)
     def backfills(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Backfills late or corrected months, a new sale's media, and every sale that a new extractor affects."""
         look = LOOKOUT.look(context.instance)
@@ -91,7 +93,7 @@ def _backfill_sensor(keys: KeysByStage) -> dg.SensorDefinition:
     return backfills
 
 
-@dg.sensor(**_ALWAYS_ON | {"minimum_interval_seconds": 3 * ROUND_S})
+@dg.sensor(**_NOW_AND_THEN)
 def webhook() -> dg.SkipReason:
     """Sends failures and promotions to VELOX_WEBHOOK_URL, if that is set."""
     home = Home(load_settings())
@@ -114,7 +116,7 @@ def sensors_for(keys: KeysByStage) -> list[dg.SensorDefinition]:
         use_user_code_server=True,
         run_tags=AUTOMATIC,
         description="Rematerializes what is stale, in order. A stage that fails stops all that follow it.",
-        **_ALWAYS_ON,
+        **_EVERY_ROUND,
     )
     return [
         _inbox_sensor("results_inbox", [kind for kind in inbox.FOLDERS if kind not in ("catalogue", "media")], keys),
