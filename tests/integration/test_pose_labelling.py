@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import socket
 import threading
 import time
 from contextlib import closing, contextmanager
@@ -266,3 +267,9 @@ def test_frames_are_whole_horses_from_each_clip_in_turn_and_no_two_alike():
     chosen = choose_varied(candidates, 6, held=[0, 0])
     assert sorted(candidate.number for candidate in chosen) == [0, 1, 3]
     assert {candidate.clip for candidate in chosen[:2]} == {0, 1}
+
+
+def test_the_server_asks_the_network_for_no_name(folder, monkeypatch):
+    monkeypatch.setattr(socket, "getfqdn", lambda *_: pytest.fail("a name was looked up"))
+    with serving(Project(folder)) as url:
+        assert requests.get(f"{url}progress", timeout=30).json()["teaching"] == 0

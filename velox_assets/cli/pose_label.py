@@ -89,10 +89,10 @@ def _serve(project: "Project", hints: "Hints | None", port: int, browser: bool) 
         if hints:
             stack.enter_context(closing(hints))
         server = stack.enter_context(LabellingServer(project, hints, port))
-        if hints:
-            hints.learn_if_due()
         say("Mark the frames at this address. Every click is saved; finish in the page, or press Ctrl+C.")
         click.echo(server.url)
+        if hints:
+            hints.learn_if_due()  # only now, since standard output is lost while DeepLabCut loads
         if browser:
             # Some browsers keep their caller waiting until they are closed.
             threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()

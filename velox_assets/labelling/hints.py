@@ -1,9 +1,7 @@
 """Points offered on a frame before it is marked, by the pose model in use or by one learnt as marking goes on."""
 
-import tempfile
 import threading
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -38,7 +36,6 @@ class Hints:
         self._learn_at = MIN_FRAMES
         self._learner: threading.Thread | None = None
         self._starting, self._stopping = threading.Lock(), threading.Event()
-        self._cache = tempfile.TemporaryDirectory()
 
     @property
     def models(self) -> int:
@@ -74,7 +71,6 @@ class Hints:
             self._stopping.set()
         if self._learner:
             self._learner.join()
-        self._cache.cleanup()
 
     def _carry_on(self) -> None:
         if self._stopping.is_set():
@@ -87,7 +83,7 @@ class Hints:
             from velox_ml.pose.tracking import PoseTracker
             from velox_ml.pose.training import train_pose
 
-            tracker = PoseTracker(train_pose(examples, self._budget, self._carry_on), Path(self._cache.name))
+            tracker = PoseTracker(train_pose(examples, self._budget, self._carry_on))
             # The first picture compiles the network, which the page should not have to wait for.
             tracker.place(examples[0].image)
             self._trackers.append(tracker)

@@ -7,10 +7,12 @@ a request must name this server as its host and come from its own page, and the 
 import json
 import re
 import secrets
+import sys
 import threading
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from importlib.resources import files
+from socketserver import ThreadingTCPServer
 from typing import Any
 
 from pydantic import ValidationError
@@ -60,7 +62,13 @@ def _described(point: str) -> dict[str, str]:
     }
 
 
-class LabellingServer(ThreadingHTTPServer):
+class LabellingServer(ThreadingTCPServer):
+    """Not an `HTTPServer`, which asks the network for this computer's name, and on macOS may wait half a minute."""
+
+    daemon_threads = True
+    # On Windows this would let two servers share a port.
+    allow_reuse_address = sys.platform != "win32"
+
     def __init__(self, project: Project, hints: Hints | None, port: int = 0) -> None:
         try:
             super().__init__(("127.0.0.1", port), _Handler)
@@ -68,7 +76,7 @@ class LabellingServer(ThreadingHTTPServer):
             raise VeloxError(f"Port {port} cannot be used ({error.strerror}). Give another --port, or none.") from None
         self.project, self.hints = project, hints
         self.secret = secrets.token_urlsafe(24)
-        self.url = f"http://127.0.0.1:{self.server_port}/{self.secret}/"
+        self.url = f"http://127.0.0.1:{self.server_address[1]}/{self.secret}/"
         self.train_next = False
 
     def progress(self) -> dict[str, Any]:
