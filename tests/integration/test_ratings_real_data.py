@@ -79,8 +79,9 @@ def test_other_countries_days_change_no_new_zealand_rating_or_label(published, n
         (pc.field("purse") <= 15_000, "better races were missing"),
         (pc.match_substring_regex(pc.day(pc.field("date")).cast("string"), "[147]$"), "higher official rating"),
         ((pc.field("course") == "Ellerslie") & (pc.field("date") >= dt.date(2019, 8, 1)), "start only once"),
+        (pc.day_of_week(pc.field("date")) != 2, "higher official rating"),
     ],
-    ids=["stakes", "Saturdays", "no Saturdays", "low purses", "a third of days", "one course"],
+    ids=["stakes", "Saturdays", "no Saturdays", "low purses", "a third of days", "one course", "no Wednesdays"],
 )
 def test_part_of_new_zealand_gives_no_labels_and_says_why(new_zealand, choose, reason):
     rated = rate_results(new_zealand.filter(choose))

@@ -206,6 +206,15 @@ def test_official_ratings_show_missing_races_only_if_they_move_like_a_handicappe
     assert reasons(rated(np.random.default_rng(0).normal(60, 3, len(country)).round())) == [None] * 3
     odd_days = kept(handicapped, lambda r: r["date"].dt.dayofyear % 2 == 1)
     assert all("higher official rating" in text for text in reasons(odd_days))
+    no_midweek = kept(handicapped, lambda r: ~r["date"].dt.dayofweek.isin([2, 3]))
+    assert all("higher official rating" in text for text in reasons(no_midweek))
+
+
+def test_results_of_only_the_regular_runners_are_not_whole_but_a_few_lost_rows_are(country):
+    season = kept(country, lambda r: r["date"].dt.year == 2018)
+    regulars = kept(season, lambda r: r.groupby("horse")["date"].transform("size") >= 3)
+    assert "ran only once are missing" in reasons(regulars)[0]
+    assert reasons(kept(season, lambda r: r.index.to_series() % 50 > 0)) == [None]
 
 
 def test_a_season_declared_whole_gives_labels(country):

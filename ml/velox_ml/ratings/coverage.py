@@ -34,7 +34,7 @@ _MAX_SHARE_MAIDENS = 0.9
 _MIN_SHARE_OF_CARDS = 0.8
 # Jump races leave gaps too, so a few are only a reason to trust other evidence.
 _SHARE_OF_FULL_CARDS = 0.92
-_MIN_SHARE_OF_FIELDS = 0.95
+_MIN_SHARE_OF_FIELDS, _SHARE_OF_FULL_FIELDS = 0.95, 0.995
 _MIN_USUAL_FIELD = 5
 _MIN_SHARE_PAID = 0.8
 _MIN_STARTS_PER_HORSE = 1.5
@@ -203,6 +203,8 @@ def _signs_of_filter(s: _Season) -> Iterator[str]:
         yield f"race numbers show that only {s.share_of_cards:.0%} of its meetings' races are held"
     if s.share_of_fields < _MIN_SHARE_OF_FIELDS:
         yield f"only {s.share_of_fields:.0%} of its races' starters are listed"
+    elif s.share_of_fields < _SHARE_OF_FULL_FIELDS and s.absences.lacks_brief_careers:
+        yield f"{1 - s.share_of_fields:.1%} of its starters are not listed, and horses that ran only once are missing"
     elif s.usual_field < _MIN_USUAL_FIELD:
         yield f"its usual race lists only {s.usual_field} of its starters"
     if s.share_paid < _MIN_SHARE_PAID:
@@ -218,6 +220,8 @@ def _like_thinned(s: _Season, thinned: list[_Season]) -> Iterator[str]:
         if abs(s.season - other.season) == 1 and s.days < FULL_SEASON_DAYS and as_thin:
             yield f"it is as thin as {season_name(other.country, other.season)}, which lacks races"
             return
+    if any(any(other.absences.unseen_wins(suspect=False)) for other in thinned):
+        yield from s.absences.unseen_wins(suspect=True)
 
 
 def _beside_neighbours(s: _Season, sound: list[_Season]) -> Iterator[str]:
