@@ -112,7 +112,8 @@ def test_doubles_are_bet_and_settled_where_the_tote_has_them(velox, write):
     command = ["race", "bets", write("p.csv", f"{RACE},number,probability", *cards), "--trust", 1, "--cap", 100]
     row = velox.table(*command)[0]
     assert (row["pool"], row["staked"], row["profit"]) == ("double", 100, 200)
-    assert row["promised"] == pytest.approx(0.64 * (0.78 * 4 - 0.05) - 1)
+    backed = 0.8**0.2 / (0.8**0.2 + 0.2**0.2)
+    assert row["promised"] == pytest.approx(0.64 * (0.78 / backed**2 - 0.05) - 1)
     assert "no rules for them: double" in velox(*command, "--tote", "hong_kong", status=1).stderr
     assert "no double pool" in velox(*command, "--tote", "hong_kong", "--pool", "double", status=1).stderr
 

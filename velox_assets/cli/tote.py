@@ -119,7 +119,7 @@ def stake(
         f"and a {ticket.chance_of_loss:.0%} chance of a loss."
     )
     if guessed := [name for name in POOLS if any(row[0] == name for row in rows) and not pools[name].shown]:
-        say(f"Estimated from the win pool: the split of {', '.join(guessed)}.")
+        say(f"Estimated, so these promises are the least sure: the split of {', '.join(guessed)}.")
     if any(bet.expected_profit < 0 for bet in ticket.bets):
         say("Bets with an expected loss are hedges, which let the others be larger.")
 

@@ -12,9 +12,12 @@ from velox_ml.pricing.money import Money, Spread, shown_combinations, spread
 from velox_ml.pricing.pools import Pool, PricingError, find_pool
 from velox_ml.pricing.prices import Prices, distinct_rows, paying_depth, price, price_sequence
 from velox_ml.pricing.rules import PoolRules, Tote
+from velox_ml.pricing.trust import blend
 
 MAX_LEAVES = 120_000
 """Superfectas or runs of winners that one ticket chooses from: every superfecta of 20 runners."""
+LEAN = 0.2
+"""Our card's weight in a split that is not shown. Others see part of any edge, and take it in the exotic pools."""
 _FEW_LEAVES = 1000
 # A bet that returns less than this is too dear even as a hedge, unless four tenths of the wealth are at stake.
 _LEAST_RETURN = 0.6
@@ -35,8 +38,10 @@ def race_market(
         if pool.places and depths[name] >= len(card.interests):
             # Every bet would win the minimum dividend, so a tote refunds the pool.
             raise PricingError(f"A field of {len(card.interests)} is too small for a {name} pool. Leave it out.")
-        estimate = price(public, name, tote)
+        estimate = price(_leaning(card, public), name, tote)
         held = spread(pool, [card], money, estimate)
+        if money.shown:
+            estimate = price(public, name, tote)
         if depths[name] < 4:
             book = _stem_book(pool, rules, money, held, estimate, stems, depths[name])
             books.append(_heeding(book, money, estimate, trust))
@@ -58,12 +63,12 @@ def sequence_market(
     rules, likeliest = tote.rules(pool.name), price_sequence(cards, MAX_LEAVES)
     runs = np.concatenate([likeliest.combinations, shown_combinations(pool, cards, money)[0]])
     runs = distinct_rows(likeliest.interests, runs)[0]
-    chances, shares = (
+    chances, shares, leaning = (
         np.prod([card.win_chances[winner] for card, winner in zip(legs, runs.T, strict=True)], axis=0)
-        for legs in (cards, public)
+        for legs in (cards, public, list(map(_leaning, cards, public)))
     )
     estimate = Prices(likeliest.interests, runs, shares)
-    held = spread(pool, cards, money, estimate)
+    held = spread(pool, cards, money, replace(estimate, probabilities=leaning))
     rows, others = np.arange(len(runs)), held.amounts
     if money.jackpot is not None and not held.exact:
         # The count of other tickets on a run is taken as Poisson, and the run as two cases: none, or some.
@@ -73,6 +78,10 @@ def sequence_market(
     book = _leaf_book(pool.name, rules, money, held, estimate, rows, chances, others)
     book, kept = _pruned(_heeding(book, money, estimate, trust), wealth)
     return Market([book], np.append(max(1 - book.chances.sum(), 0), book.chances), np.zeros(len(kept), int))
+
+
+def _leaning(card: Card, public: Card) -> Card:
+    return public.with_win_chances(blend(card.win_chances, public.win_chances, LEAN))
 
 
 def _stem_book(
@@ -137,6 +146,5 @@ def _pruned(book: Book, wealth: float) -> tuple[Book, np.ndarray]:
     renumbered[chosen] = np.arange(len(chosen))
     winners = renumbered[book.winners]
     kept = np.flatnonzero(winners[:, 0] >= 0)
-    return replace(book, prices=book.prices.take(chosen), is_open=book.is_open[chosen], winners=winners).within(
-        kept
-    ), kept
+    smaller = replace(book, prices=book.prices.take(chosen), is_open=book.is_open[chosen], winners=winners)
+    return smaller.within(kept), kept

@@ -171,9 +171,10 @@ def test_a_ticket_is_found_when_no_superfecta_is_worth_its_minimum_bet():
         assert set(by_pool(stake(card, pools, HONG_KONG, Policy(300, 1, rule=rule)))) == {"win"}
 
 
-def test_an_estimated_split_is_harville_on_the_win_pool():
+def test_an_estimated_split_is_harville_on_the_win_pool_leaning_a_fifth_toward_the_card():
     chances, public = race("1 2 3 4 5", ["win"], seed=2)
-    shares = {name: amount / 20_000 for name, amount in public["win"].items()}
+    leaning = {name: amount**0.8 * chances[name] ** 0.2 for name, amount in public["win"].items()}
+    shares = {name: each / sum(leaning.values()) for name, each in leaning.items()}
     public["trifecta"] = {name: 30_000 * share for name, share in reference.enumerated(shares, "trifecta").items()}
     pools = {"win": Money(public["win"]), "trifecta": Money(total=30_000)}
     estimated = stake(Card.of(chances), pools, SMOOTH, Policy(1e4, 1))
