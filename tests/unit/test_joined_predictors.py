@@ -5,7 +5,9 @@ import pytest
 from populations import ELITE_ABOVE, RULES, echo, population, takes_of, view
 from scipy.stats import norm
 
-from velox_ml.evaluation.gate import beats_chance
+from velox_ml.evaluation.gate import beats_chance, no_worse
+from velox_ml.evaluation.skill import Trial
+from velox_ml.models.challenge import Rival, challenge
 from velox_ml.models.part import fit_part
 from velox_ml.models.predictors import Design
 from velox_ml.models.training import assemble
@@ -88,3 +90,30 @@ def test_distance_is_learned_by_the_same_path():
     new = np.repeat([-2.5, 2.5], 1000)
     given = trained.bundle.answers(trained.bundle.assess(media(new, everything, rng)))
     assert (np.nanmedian(given[:1000]), np.nanmedian(given[1000:])) == (0, 3)
+
+
+def gaining_photos(seed, *, spoil_walks=False):
+    """With about 18 elite horses held out: whether an `overall` with photos passes, and would by the holdout alone."""
+    rng = np.random.default_rng(seed)
+    ability = rng.normal(size=1500)
+    horses, takes = population(ability, rng), media(ability, dict.fromkeys(SIGNALS, np.ones(1500, dtype=bool)), rng)
+    last_month = dataclasses.replace(horses, weight=horses.weight * (horses.number < 1450))
+    old = {name: fit_part(DESIGNS[name], last_month, takes[name], RULES, None) for name in ("walk", "pedigree")}
+    champion = assemble(old, last_month, RULES, extractor="test").bundle
+    taught = takes | ({"walk": takes_of({"a": takes["walk"].views["a"][::-1]})} if spoil_walks else {})
+    fits = {name: fit_part(DESIGNS[name], horses, taught[name], RULES, champion.parts.get(name)) for name in DESIGNS}
+    trained = assemble(fits, horses, RULES, extractor="test")
+    held_out = horses.of(horses.held_out)
+    ours, theirs = (each.assess(takes).scores[horses.held_out] for each in (trained.bundle, champion))
+    trials = (Trial(each, held_out.elite, held_out.sale_day).of(~np.isnan(ours + theirs)) for each in (ours, theirs))
+    rival = Rival("the champion", champion.parts, theirs)
+    return challenge(trained, fits, horses, ours, rival, RULES).passed, no_worse(*trials, RULES).passed
+
+
+def test_a_small_holdout_does_not_keep_out_a_useful_part():
+    passed, by_the_holdout_alone = np.sum([gaining_photos(seed) for seed in range(3)], axis=0)
+    assert by_the_holdout_alone < passed == 3
+
+
+def test_a_new_part_does_not_excuse_an_old_one_that_has_gone_bad():
+    assert not any(gaining_photos(seed, spoil_walks=True)[0] for seed in range(2))

@@ -49,17 +49,18 @@ def follows_as_many(challenger_walks: int, champion_walks: int) -> Verdict:
 
 
 def no_worse(challenger: Trial, rival: Trial, rules: TrainingRules, name: str = "the champion") -> Verdict:
-    """A paired bootstrap over the same held-out horses must put the challenger within the margin."""
+    """A paired bootstrap over the same unseen horses must put the challenger within the margin."""
     gains = challenger.resampled(lambda times: challenger.auc(times) - rival.auc(times), rules.seed)
     if np.isnan(gains).mean() > 0.05:
         return Verdict(False, f"The holdout has too few horses to compare it with {name}.")
-    at_worst = float(np.nanquantile(gains, 0.05))
+    gain = challenger.auc() - rival.auc()
+    at_worst = gain + challenger.widening * (float(np.nanquantile(gains, 0.05)) - gain)
+    tested_on = "the holdout and out-of-fold scores" if challenger.out_of_fold else "the holdout"
     passed = at_worst > -rules.gate_margin_auc
     return Verdict(
         passed,
-        f"It {'is no' if passed else 'may be'} worse than {name}: on the holdout its AUC differs by "
-        f"{challenger.auc() - rival.auc():+.3f}, at worst {at_worst:+.3f}, "
-        f"against a margin of {rules.gate_margin_auc}.",
+        f"It {'is no' if passed else 'may be'} worse than {name}: on {tested_on} its AUC differs by "
+        f"{gain:+.3f}, at worst {at_worst:+.3f}, against a margin of {rules.gate_margin_auc}.",
     )
 
 

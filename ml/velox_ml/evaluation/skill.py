@@ -47,7 +47,7 @@ class Trial:
         if not pairs.any():
             return Ranking(np.nan, np.nan)
         variance = np.sum(pairs / (horses * np.maximum(horses - 1, 1)) * np.bincount(day, centred**2))
-        p_value = ndtr(-(centred @ self.elite) / np.sqrt(variance) / self._widening) if variance > 0 else 1.0
+        p_value = ndtr(-(centred @ self.elite) / np.sqrt(variance) / self.widening) if variance > 0 else 1.0
         return Ranking(self.auc(), float(p_value))
 
     def auc(self, times: np.ndarray | float = 1.0) -> float:
@@ -81,7 +81,7 @@ class Trial:
         if np.isnan(values).all():
             return np.nan, np.nan
         seen = measure(np.ones(len(self.scores)))
-        low, high = (seen + self._widening * (np.nanquantile(values, [0.025, 0.975]) - seen)).clip(0, 1)
+        low, high = (seen + self.widening * (np.nanquantile(values, [0.025, 0.975]) - seen)).clip(0, 1)
         return float(low), float(high)
 
     @cached_property
@@ -107,7 +107,8 @@ class Trial:
         return np.lexsort((self.scores, self._standing))[::-1]
 
     @property
-    def _widening(self) -> float:
+    def widening(self) -> float:
+        """Of a bootstrap's spread."""
         return _OUT_OF_FOLD_VARIANCE**0.5 if self.out_of_fold else 1.0
 
 

@@ -1,6 +1,6 @@
 """From fitted parts to a predictor: joined, calibrated and reviewed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from velox_ml.models.population import Population
 from velox_ml.models.predictors import PEDIGREE
 from velox_ml.models.rules import TrainingRules
 from velox_ml.stacking.calibration import calibrate, fit_categories
-from velox_ml.stacking.stack import cross_fit_stack
+from velox_ml.stacking.stack import Stack, cross_fit_stack
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,17 @@ class Trained:
     """A column per split."""
     influence: np.ndarray
     """Of each input of its last stack."""
+
+
+def join_parts(
+    by_part: Sequence[np.ndarray], horses: Population, rules: TrainingRules, start: Stack | None = None
+) -> tuple[Stack | None, np.ndarray]:
+    """The stack over parts' scores, and its own. Each has a column per split. One part needs no stack."""
+    if len(by_part) == 1:
+        return None, by_part[0]
+    logits = np.stack(by_part, axis=-1)
+    joined = cross_fit_stack(logits, no_context(logits), horses.examples(rules), horses.splits(rules), rules, start)
+    return joined.stack, joined.scores
 
 
 def assemble(
@@ -43,16 +54,14 @@ def assemble(
     """
     splits = horses.splits(rules)
     by_part = {name: fit.laid_over(horses, fit.scores) for name, fit in fits.items()}
-    joiner = None
-    if len(fits) == 1:
-        (scores,), (only,) = by_part.values(), fits.values()
-        influence = only.influence
+    champion = start.joiner if start and list(start.parts) == list(fits) else None
+    joiner, scores = join_parts(list(by_part.values()), horses, rules, champion)
+    if joiner:
+        logits = np.column_stack([each[:, -1] for each in by_part.values()])
+        influence = influence_of(joiner, logits, no_context(logits))
     else:
-        logits = np.stack(list(by_part.values()), axis=-1)
-        champion = start.joiner if start and list(start.parts) == list(fits) else None
-        joined = cross_fit_stack(logits, no_context(logits), horses.examples(rules), splits, rules, champion)
-        joiner, scores = joined.stack, joined.scores
-        influence = influence_of(joiner, logits[:, -1], no_context(logits))
+        (only,) = fits.values()
+        influence = only.influence
 
     reviewer = Reviewer(horses, scores, rules)
     calibration = categories = unmeasured = None

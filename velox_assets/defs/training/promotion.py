@@ -15,10 +15,10 @@ from velox_assets.storage.home import Home
 from velox_assets.storage.inputs import load_pictures, load_takes
 from velox_assets.storage.registry import BUNDLE_FILE, Registry
 from velox_assets.storage.versions import reign, version_of, working_champions
-from velox_ml.evaluation.gate import Verdict, all_of, beats_chance, follows_as_many, no_worse
+from velox_ml.evaluation.gate import Verdict, all_of, beats_chance, follows_as_many
 from velox_ml.evaluation.importance import importance
-from velox_ml.evaluation.skill import Trial
 from velox_ml.models.bundle import Bundle, Probe
+from velox_ml.models.challenge import Rival, challenge
 from velox_ml.models.packing import pack
 from velox_ml.models.predictors import BIOMECHANICS
 
@@ -81,9 +81,7 @@ def _tests(home: Home, trainer: Trainer, challenger: Challenger, version: int) -
     ours = bundle.assess(trainer.takes_for(bundle, held_out.number)).scores
     for title, rival in rivals.items():
         theirs = rival.assess(trainer.takes_for(rival, held_out.number)).scores
-        both = ~np.isnan(ours + theirs)
-        new, old = (Trial(scores, held_out.elite, held_out.sale_day).of(both) for scores in (ours, theirs))
-        yield no_worse(new, old, rules, title)
+        yield challenge(challenger.trained, challenger.fits, horses, ours, Rival(title, rival.parts, theirs), rules)
 
 
 def _rivals(home: Home, challenger: Challenger) -> dict[str, Any]:
