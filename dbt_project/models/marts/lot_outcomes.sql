@@ -26,9 +26,9 @@ judged as (
         careers.*,
         at_sale.country is not null and not careers.doubtful as settled,
         careers.horse_id is null or (at_home.country is not null and careers.unlabelled_reason is null) as in_view,
-        -- Most yearlings race, so a sale of which few seem to has raced where the results do not reach.
+        -- Six yearlings in ten make three starts, so where fewer are seen at all, some race beyond the results.
         avg((careers.horse_id is not null or careers.doubtful)::integer)
-            over (partition by sale, careers.birth_year) >= 0.5 as followed
+            over (partition by sale, careers.birth_year) >= 0.6 as followed
     from careers
     join markets using (sale)
     left join {{ ref('int_settled_crops') }} as at_sale

@@ -37,6 +37,8 @@ unit_tests:
           foreign,imported,2015,g,g,false
           foreign,stayed,2015,h,,false
           foreign,stayed_too,2015,i,,false
+          half_exported,seen,2015,j,j,false
+          half_exported,unseen,2015,k,,false
       - input: ref('labels')
         format: csv
         rows: |
@@ -46,6 +48,7 @@ unit_tests:
           d,JPN,1,
           f,GB,1,
           g,GB,9,non_elite
+          j,GB,9,non_elite
       - input: ref('int_settled_crops')
         rows: [{country: GB, birth_year: 2015}]
     expect:
@@ -61,6 +64,8 @@ unit_tests:
         imported,,false
         stayed,,
         stayed_too,,
+        seen,,false
+        unseen,,
 
   - name: a_providers_horse_starts_after_the_two_year_old_sales
     model: lot_outcomes
