@@ -25,7 +25,7 @@ from velox_assets.readers.fields import Field, FieldReader, whole_numbers
 from velox_assets.readers.layouts import Kind, Layout, field_reader, open_with_layout
 from velox_assets.readers.result_fields import parse_age, settle_m_by_age
 from velox_assets.readers.tables import NO_ROWS, Reject, UnreadableFile, header_key
-from velox_ml.ratings.seasons import season_bounds
+from velox_ml.ratings.seasons import SOUTHERN_CURRENCIES, season_bounds
 
 MAX_LOTS = 50_000
 GUINEA_GBP = 1.05
@@ -42,7 +42,6 @@ _STATUSES = {
     for word in words.split()
 }
 # The currency is all that a catalogue says of where it is sold.
-_SOUTHERN_MONEY = {"AUD": "AUS", "NZD": "NZ", "ZAR": "SAF", "ARS": "ARG", "BRL": "BRZ", "CLP": "CHI"}
 
 
 def _status_word(text: str) -> str | None:
@@ -252,7 +251,7 @@ def _birth(row: SimpleNamespace, sale: Sale, currency: str | None) -> tuple[dt.d
         except ValueError:
             raise ValueError(f"Month {row.month} has no day {row.day}. Correct the foaling date.") from None
     season = sale.date.year
-    if currency in _SOUTHERN_MONEY and sale.date < season_bounds(_SOUTHERN_MONEY[currency], season)[0]:
+    if currency in SOUTHERN_CURRENCIES and sale.date < season_bounds(SOUTHERN_CURRENCIES[currency], season)[0]:
         season -= 1
     by_age = None if row.age is None else season - row.age
     birth_year = (foaled and foaled.year) or row.birth_year or by_age or sale.born or season - 1

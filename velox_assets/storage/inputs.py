@@ -6,16 +6,14 @@ import numpy as np
 
 from velox_assets.storage.home import Home
 from velox_assets.storage.media import load_walk_features
-from velox_assets.storage.ratings_provider import SOUTHERN_CURRENCIES
 from velox_assets.storage.takes import PICTURE, load_take_features
 from velox_ml.models.takes import Takes
 from velox_ml.pedigree.features import VIEWS
+from velox_ml.ratings.seasons import SOUTHERN_CURRENCIES, foaling_date
 
 # A model of simulated horses must make no use of a real one, however alike they look.
-_AGES = """
-select take_id, taken - coalesce(
-    foaled, make_date(birth_year, case when coalesce(lots.currency, sales.currency) in %s then 10 else 4 end, 1)
-)
+_DATES = """
+select take_id, taken, foaled, birth_year, coalesce(lots.currency, sales.currency) in %s as southern
 from records.takes_in_use join records.lots using (sale, hip) join records.sales using (sale)
 where medium = %s and take_id = any(%s) and (not %s or sha256 in (select sha256 from records.simulated_media))
 """
@@ -33,7 +31,10 @@ def load_takes(home: Home, medium: str, pose_model: str | None, take_ids: Sequen
         found, ages = table["take_id"].tolist(), dict.fromkeys(owners, 0)
         views = {view: table[list(names)].to_numpy(np.float32) for view, names in VIEWS.items()}
     else:
-        ages = dict(home.db.rows(_AGES, [SOUTHERN_CURRENCIES, medium, list(owners), home.settings.demo]))
+        ages = {
+            take.take_id: (take.taken - foaling_date(take.foaled, take.birth_year, southern=take.southern)).days
+            for take in home.db.rows(_DATES, [tuple(SOUTHERN_CURRENCIES), medium, list(owners), home.settings.demo])
+        }
         wanted = [take_id for take_id in owners if take_id in ages]
         if medium == "walk":
             walks = load_walk_features(home, pose_model, wanted)

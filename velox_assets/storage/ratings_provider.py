@@ -14,13 +14,13 @@ from velox_assets.storage.home import Home
 from velox_assets.storage.intake import Offer, queue_files, reject_rows, set_status
 from velox_ml.identity.names import foal_key
 from velox_ml.ratings.asking import Foal
+from velox_ml.ratings.seasons import SOUTHERN_CURRENCIES
 
 if TYPE_CHECKING:
     import pandas as pd
 
 KIND = "ratings"
 
-SOUTHERN_CURRENCIES = ("AUD", "NZD", "ZAR", "ARS", "BRL", "CLP", "PEN", "UYU")
 _ANSWERED = ("name", "raw_rating", "starts", "last_start", "avg_distance_m", "country")
 _ASKED = ("sire", "dam", "birth_year", "sex")
 
@@ -82,14 +82,6 @@ def queue_held_answers(home: Home) -> None:
             writer.writerows({"date": row.asked_on, **row.answer} for row in rows)
         queue_files(home, KIND, [Offer(path, {"date": None}, f"the provider's answers of {rows[-1].asked_on}")])
     home.db.execute("update landing.provider_questions set answer = null where answer is not null")
-
-
-def clear_unfinished(db: Database) -> None:
-    """Drop the rows of files that were set aside."""
-    db.execute(
-        """delete from landing.provider_ratings
-           where file_id not in (select file_id from landing.files where status in ('landed', 'accepted'))"""
-    )
 
 
 def land_answers(

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from velox_ml.ratings.seasons import foaling_date
+
 
 @dataclass(frozen=True)
 class Foal:
@@ -22,8 +24,7 @@ class Foal:
 
 def is_due(foal: Foal, today: date, aging_days: int, retire_days: int) -> bool:
     """Once a month from `aging_days` old, until it has been seen idle for `retire_days`."""
-    foaled = foal.foaled or date(foal.birth_year, 10 if foal.southern else 4, 1)
-    aged_in = foaled + timedelta(days=aging_days)
+    aged_in = foaling_date(foal.foaled, foal.birth_year, southern=foal.southern) + timedelta(days=aging_days)
     if today < aged_in:
         return False
     if foal.last_asked is None:

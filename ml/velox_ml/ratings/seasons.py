@@ -10,6 +10,10 @@ from datetime import date, timedelta
 SOUTHERN_AUGUST = ("AUS", "NZ", "SAF", "ZIM", "KEN")
 SOUTHERN_JULY = ("ARG", "BRZ", "CHI", "PER", "URU")
 SOUTHERN = SOUTHERN_AUGUST + SOUTHERN_JULY
+SOUTHERN_CURRENCIES = {
+    "AUD": "AUS", "NZD": "NZ", "ZAR": "SAF", "ARS": "ARG", "BRL": "BRZ", "CLP": "CHI", "PEN": "PER", "UYU": "URU",
+}  # fmt: skip
+"""A catalogue names no country, so its money tells whose calendar it keeps."""
 # These import horses from both hemispheres, and age each by the calendar of its birth.
 IMPORTERS = ("HK", "MAC", "SIN", "MAL")
 _AUGUST_SEASONS = (*SOUTHERN_AUGUST, "HK", "MAC")

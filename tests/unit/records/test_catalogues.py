@@ -66,6 +66,7 @@ def test_only_a_sold_lot_has_a_price(read, buyer, price, status, paid):
         ({}, 2023),
         ({"born": 2022}, 2022),
         ({"currency": "NZD"}, 2022),
+        ({"currency": "UYU"}, 2022),
         ({"currency": "NZD", "date": dt.date(2024, 10, 1)}, 2023),
     ],
 )
