@@ -1,9 +1,26 @@
-"""The kind of expectation that the suites of results and catalogues are made of."""
+"""The profiles and expectations that the suites of tables are made of."""
 
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Figures = Sequence[Mapping[str, Any]]
+"""Each file's counts and medians, with its `file_id`, its `rows` and how many were `rejected`."""
 
 FEW_ROWS = 20
 """A share of fewer rows than this says nothing about a file."""
+
+
+def profile_of(figures: Figures, **derived: Callable[["pd.DataFrame"], Any]) -> "pd.DataFrame":
+    """A row per file: its figures, its `rejected_share`, and the columns derived from them."""
+    import pandas as pd
+
+    if not figures:
+        return pd.DataFrame({"file_id": []})
+    files = pd.DataFrame(figures).astype(float)
+    return files.assign(rejected_share=share(files["rejected"], files["rows"]), **derived)
 
 
 def between(column: str, low: float | None, high: float | None, description: str) -> Any:

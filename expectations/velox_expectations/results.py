@@ -1,25 +1,18 @@
 """What a file of race results must look like as a whole. Faults of single rows are the reader's to find."""
 
-from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from velox_expectations.bounds import between, mostly_readable, share
+from velox_expectations.bounds import Figures, between, mostly_readable, profile_of, share
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def profile(figures: Sequence[Mapping[str, Any]]) -> "pd.DataFrame":
-    """A row per file, from its counts and medians."""
-    import pandas as pd
-
-    if not figures:
-        return pd.DataFrame({"file_id": []})
-    files = pd.DataFrame(figures).astype(float)
-    return files.assign(
-        rejected_share=share(files["rejected"], files["rows"]),
-        tied_share=share(files["finishers"] - files["places"], files["finishers"]),
-        finishing_share=share(files["flat_finishers"], files["flat_starts"]),
+def profile(figures: Figures) -> "pd.DataFrame":
+    return profile_of(
+        figures,
+        tied_share=lambda files: share(files["finishers"] - files["places"], files["finishers"]),
+        finishing_share=lambda files: share(files["flat_finishers"], files["flat_starts"]),
     )
 
 

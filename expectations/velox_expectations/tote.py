@@ -1,9 +1,8 @@
 """What a file of dividends or of pools must look like as a whole. Faults of single rows are the reader's to find."""
 
-from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from velox_expectations.bounds import FEW_ROWS, between, mostly_readable, share
+from velox_expectations.bounds import FEW_ROWS, Figures, between, mostly_readable, profile_of, share
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -11,20 +10,16 @@ if TYPE_CHECKING:
 _PER = "Dividends are per unit, stake included: give the ticket that they are for, as in --per 10 or --per 2."
 
 
-def profile(figures: Sequence[Mapping[str, Any]]) -> "pd.DataFrame":
-    """A row per file, from its counts and medians."""
-    import pandas as pd
-
-    if not figures:
-        return pd.DataFrame({"file_id": []})
-    files = pd.DataFrame(figures).astype(float)
-    files = files.assign(rejected_share=share(files["rejected"], files["rows"]))
-    if "steps" in files:
-        return files.assign(falling_share=share(files["falls"], files["steps"]))
-    return files.assign(
-        usual_win=files["usual_win"].where(files["wins"] >= FEW_ROWS),
-        times_odds=files["times_odds"].where(files["priced"] >= 5),
+def dividend_profile(figures: Figures) -> "pd.DataFrame":
+    return profile_of(
+        figures,
+        usual_win=lambda files: files["usual_win"].where(files["wins"] >= FEW_ROWS),
+        times_odds=lambda files: files["times_odds"].where(files["priced"] >= 5),
     )
+
+
+def pool_profile(figures: Figures) -> "pd.DataFrame":
+    return profile_of(figures, falling_share=lambda files: share(files["falls"], files["steps"]))
 
 
 def dividend_suite() -> list[Any]:

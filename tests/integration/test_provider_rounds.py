@@ -70,7 +70,10 @@ def test_a_file_on_another_scale_is_set_aside_and_a_good_one_is_kept_once(velox,
     answers("marks.csv", 85)
     answers("index.csv", 1.2)
     (tmp_path / "empty.csv").touch()
+    (tmp_path / "~$index.xlsx").touch()
+    (tmp_path / "notes.txt").write_text("From the provider.")
     said = velox("import", "ratings", tmp_path, status=3).stderr
+    assert "1 imported, 2 set aside" in said
     assert "marks.csv: The median raw_rating is 85" in said
     assert "empty.csv: The file is empty" in said
     assert "already held" in velox("import", "ratings", tmp_path / "index.csv").stderr

@@ -1,5 +1,6 @@
 """Commands that show ratings, countries, lots and careers, and the one that imports a provider's file."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -102,14 +103,13 @@ def horse(name: str, output_format: str) -> None:
 @click.option("--date", type=DATE, help="When the provider answered. Default: the file's latest start.")
 @click.pass_context
 def import_ratings(ctx: click.Context, path: Path, date: "dt.datetime | None") -> None:
-    """A ratings provider's answers, as a file or a folder of them."""
-    from velox_assets.storage.intake import Offer
+    """A ratings provider's answers, as a file, or a folder or an archive of them."""
+    from velox_assets.defs.records.offers import offer_tables
 
-    files = [path] if path.is_file() else sorted(file for file in path.rglob("[!.]*") if file.is_file())
-    if not files:
-        raise VeloxError(f"{path} holds no files. Name the provider's file, or its folder.")
-    offers = [Offer(file, {"date": date and date.date()}) for file in files]
-    ctx.exit(import_files(open_home(), "ratings", offers))
+    home = open_home()
+    with offer_tables(home, [path], {}) as offers:
+        dated = [replace(offer, options={**offer.options, "date": date and date.date()}) for offer in offers]
+        ctx.exit(import_files(home, "ratings", dated))
 
 
 def _describe(horse: Any) -> str:

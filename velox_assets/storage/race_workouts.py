@@ -13,18 +13,13 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 KIND = "workouts"
-_LANDING = "landing.workouts"
-
-
-def clear_unfinished(db: Database) -> None:
-    with db.transaction() as cursor:
-        clear_landing(cursor, KIND, [_LANDING])
+LANDING = "landing.workouts"
 
 
 def land_workouts(db: Database, file_id: int, workouts: "pa.Table", rejects: Sequence[tuple[int, str]]) -> None:
     import pyarrow as pa
 
-    db.append(_LANDING, workouts.append_column("file_id", pa.repeat(file_id, len(workouts))))
+    db.append(LANDING, workouts.append_column("file_id", pa.repeat(file_id, len(workouts))))
     with db.transaction() as cursor:
         reject_rows(cursor, [(file_id, row, reason) for row, reason in rejects])
         set_status(cursor, [file_id], "landed")
@@ -35,7 +30,7 @@ def landed_profile(home: Home) -> "pd.DataFrame":
     return home.db.frame(
         f"""select file_id, rejected, usable + rejected as "rows",
                 rejected::float8 / (usable + rejected) as rejected_share
-            from (select file_id, count(*) as usable from {_LANDING} group by file_id) landed,
+            from (select file_id, count(*) as usable from {LANDING} group by file_id) landed,
                 lateral (select count(*) as rejected from landing.rejects where file_id = landed.file_id) rejects"""
     )
 
@@ -43,8 +38,8 @@ def landed_profile(home: Home) -> "pd.DataFrame":
 def publish_workouts(db: Database) -> int:
     file_ids = [file.file_id for file in queued_files(db, KIND, "accepted")]
     with db.transaction() as cursor:
-        cursor.execute(f"insert into records.workouts select * from {_LANDING} where file_id = any(%s)", [file_ids])
+        cursor.execute(f"insert into records.workouts select * from {LANDING} where file_id = any(%s)", [file_ids])
         added = cursor.rowcount
         set_status(cursor, file_ids, "published")
-        clear_landing(cursor, KIND, [_LANDING])
+        clear_landing(cursor, KIND, [LANDING])
     return int(added)

@@ -3,10 +3,12 @@
 import dagster as dg
 
 from velox_assets.defs.gatekeeping import suite_check
+from velox_assets.defs.metadata import table_metadata
 from velox_assets.defs.resources import HomeResource
 from velox_assets.errors import VeloxError
 from velox_assets.storage import race_workouts as stored
-from velox_assets.storage.intake import queued_files, set_aside
+from velox_assets.storage.intake import set_aside
+from velox_assets.storage.records import files_to_land
 from velox_expectations.workouts import workouts_suite
 
 
@@ -15,18 +17,16 @@ def landed_workouts(home: HomeResource) -> dg.MaterializeResult:
     """Files of workouts, read and waiting for their audit."""
     from velox_assets.readers.race_workouts import read_workouts
 
-    files = queued_files(home.db, stored.KIND, "waiting")
-    stored.clear_unfinished(home.db)
+    files = files_to_land(home.db, stored.KIND, [stored.LANDING])
     for file in files:
+        path = home.store.local_path(file.key)
         try:
-            if "refused" in file.options:
-                raise VeloxError(file.options["refused"])
-            read = read_workouts(home.store.local_path(file.key), file.options.get("dates"))
+            read = read_workouts(path, file.options.get("dates"))
         except VeloxError as error:
             set_aside(home.db, {file.file_id: str(error)})
         else:
             stored.land_workouts(home.db, file.file_id, read.rows, read.rejects)
-    return dg.MaterializeResult(metadata={"files": len(files)})
+    return dg.MaterializeResult(metadata={"files": len(files), **table_metadata(home.db, "landing.workouts")})
 
 
 workouts_are_plausible = suite_check(landed_workouts, stored.KIND, stored.landed_profile, workouts_suite)
@@ -35,4 +35,5 @@ workouts_are_plausible = suite_check(landed_workouts, stored.KIND, stored.landed
 @dg.asset(deps=[landed_workouts], group_name="racing", kinds={"postgres"})
 def workouts(home: HomeResource) -> dg.MaterializeResult:
     """Every timed workout that has been imported."""
-    return dg.MaterializeResult(metadata={"added": stored.publish_workouts(home.db)})
+    added = stored.publish_workouts(home.db)
+    return dg.MaterializeResult(metadata={"added": added, **table_metadata(home.db, "records.workouts")})

@@ -5,11 +5,13 @@ import datetime as dt
 import dagster as dg
 
 from velox_assets.defs.gatekeeping import suite_check
+from velox_assets.defs.metadata import table_metadata
 from velox_assets.defs.resources import HomeResource
 from velox_assets.errors import VeloxError
 from velox_assets.progress import progress, say
 from velox_assets.storage import ratings_provider as stored
-from velox_assets.storage.intake import queued_files, set_aside
+from velox_assets.storage.intake import set_aside
+from velox_assets.storage.records import files_to_land
 from velox_assets.upkeep.waiting import foals_to_ask_about
 from velox_expectations.provider_ratings import provider_ratings_suite
 
@@ -42,18 +44,17 @@ def landed_ratings(home: HomeResource) -> dg.MaterializeResult:
     """Files of a provider's answers, read and waiting for their audit."""
     from velox_assets.readers.provider_ratings import read_provider_ratings
 
-    files = queued_files(home.db, stored.KIND, "waiting")
-    stored.clear_unfinished(home.db)
+    files = files_to_land(home.db, stored.KIND, ["landing.provider_ratings"])
     for file in files:
-        given = file.options.get("date")
+        given, path = file.options.get("date"), home.store.local_path(file.key)
         try:
-            read = read_provider_ratings(home.store.local_path(file.key), given and dt.date.fromisoformat(given))
+            read = read_provider_ratings(path, given and dt.date.fromisoformat(given))
         except VeloxError as error:
             set_aside(home.db, {file.file_id: str(error)})
         else:
             rejects = [(reject.row, reject.reason) for reject in read.rejects]
             stored.land_answers(home.db, file.file_id, [vars(answer) for answer in read.answers], rejects)
-    return dg.MaterializeResult(metadata={"files": len(files)})
+    return dg.MaterializeResult(metadata={"files": len(files), **table_metadata(home.db, "landing.provider_ratings")})
 
 
 ratings_are_plausible = suite_check(landed_ratings, stored.KIND, stored.landed_profile, provider_ratings_suite)
@@ -62,4 +63,5 @@ ratings_are_plausible = suite_check(landed_ratings, stored.KIND, stored.landed_p
 @dg.asset(deps=[landed_ratings], group_name="ratings", kinds={"postgres"})
 def provider_ratings(home: HomeResource) -> dg.MaterializeResult:
     """Every answer that a provider has given, under the date on which it gave it."""
-    return dg.MaterializeResult(metadata={"added": stored.publish_answers(home.db)})
+    added = stored.publish_answers(home.db)
+    return dg.MaterializeResult(metadata={"added": added, **table_metadata(home.db, "records.provider_ratings")})

@@ -6,6 +6,7 @@ from dataclasses import asdict
 import dagster as dg
 
 from velox_assets.defs.gatekeeping import suite_check
+from velox_assets.defs.metadata import table_metadata
 from velox_assets.defs.resources import HomeResource
 from velox_assets.progress import say
 from velox_assets.storage import records
@@ -22,16 +23,12 @@ def landed_catalogues(home: HomeResource) -> dg.MaterializeResult:
     from velox_assets.readers.layouts import Layout
     from velox_assets.readers.tables import UnreadableFile
 
-    with home.db.transaction() as cursor:
-        records.clear_landing(cursor, KIND, ["landing.lots"])
-    waiting, lots = queued_files(home.db, KIND, "waiting"), 0
+    waiting, lots = records.files_to_land(home.db, KIND, ["landing.lots"]), 0
     for file in waiting:
         given = file.options
         sale = Sale(given["sale"], dt.date.fromisoformat(given["date"]), given.get("currency"), given.get("born"))
         layout = Layout(**given["layout"]) if "layout" in given else None
         try:
-            if "refused" in given:
-                raise UnreadableFile(given["refused"])
             catalogue = read_catalogue(home.store.local_path(file.key), sale, layout, given.get("dates"))
         except UnreadableFile as error:
             set_aside(home.db, {file.file_id: str(error)})
@@ -42,7 +39,7 @@ def landed_catalogues(home: HomeResource) -> dg.MaterializeResult:
             reject_rows(cursor, [(file.file_id, each.row, each.reason) for each in catalogue.rejects])
             set_status(cursor, [file.file_id], "landed")
         lots += len(catalogue.lots)
-    return dg.MaterializeResult(metadata={"files": len(waiting), "lots": lots})
+    return dg.MaterializeResult(metadata={"files": len(waiting), **table_metadata(home.db, "landing.lots", rows=lots)})
 
 
 catalogues_are_plausible = suite_check(
@@ -55,4 +52,5 @@ def catalogues(home: HomeResource) -> dg.MaterializeResult:
     """Every sale, and the current version of each of its lots."""
     lots = records.publish_lots(home.db, queued_files(home.db, KIND, "accepted"))
     say(f"Lots: {lots}.")
-    return dg.MaterializeResult(metadata={f"{what} lots": count for what, count in asdict(lots).items()})
+    counts = {f"{what} lots": count for what, count in asdict(lots).items()}
+    return dg.MaterializeResult(metadata=counts | table_metadata(home.db, "records.lots"))

@@ -9,6 +9,7 @@ import dagster as dg
 
 from velox_assets.defs.calendar import MONTHS
 from velox_assets.defs.gatekeeping import suite_check
+from velox_assets.defs.metadata import table_metadata
 from velox_assets.defs.resources import HomeResource
 from velox_assets.progress import say
 from velox_assets.storage import records
@@ -30,11 +31,8 @@ def landed_results(home: HomeResource) -> dg.MaterializeResult:
     """The waiting files of results, read into the landing schema, with their rejected rows."""
     from velox_assets.readers.races import read_races
 
-    with home.db.transaction() as cursor:
-        records.clear_landing(cursor, KIND, records.RESULT_TABLES)
-    waiting = queued_files(home.db, KIND, "waiting")
-    refused = {file.file_id: file.options["refused"] for file in waiting if "refused" in file.options}
-    files = [_results_file(home, file) for file in waiting if file.file_id not in refused]
+    waiting = records.files_to_land(home.db, KIND, records.RESULT_TABLES)
+    files = [_results_file(home, file) for file in waiting]
     # One run holds the home at a time, so anything here was left by one that was killed.
     shutil.rmtree(home.folder("landing"))
     with read_races(files, home.folder("landing")) as races:
@@ -43,10 +41,11 @@ def landed_results(home: HomeResource) -> dg.MaterializeResult:
         home.db.append("landing.races", races.races())
         home.db.append("landing.rejects", races.rejects())
         home.db.append("landing.result_profiles", races.profiles())
-    refused |= races.unreadable
+    refused = races.unreadable
     set_aside(home.db, refused)
     set_status(home.db, [file.file_id for file in waiting if file.file_id not in refused], "landed")
-    return dg.MaterializeResult(metadata={"files": len(waiting), "unreadable": len(refused), "rows": rows})
+    table = table_metadata(home.db, "landing.results", rows=rows)
+    return dg.MaterializeResult(metadata={"files": len(waiting), "unreadable": len(refused), **table})
 
 
 results_are_plausible = suite_check(
@@ -66,7 +65,8 @@ def results(home: HomeResource) -> dg.MaterializeResult:
     files = queued_files(home.db, KIND, "accepted")
     races = records.publish_results(home.db, files) if files else records.Published(0, 0, 0)
     say(f"Races: {races}.")
-    return dg.MaterializeResult(metadata={f"{what} races": count for what, count in asdict(races).items()})
+    table = table_metadata(home.db, "records.results", rows=home.db.value("select sum(runners) from records.races"))
+    return dg.MaterializeResult(metadata={f"{what} races": count for what, count in asdict(races).items()} | table)
 
 
 def _results_file(home: Home, file: QueuedFile) -> "ResultsFile":

@@ -5,6 +5,7 @@ from dataclasses import asdict
 import dagster as dg
 
 from velox_assets.defs.gatekeeping import suite_check
+from velox_assets.defs.metadata import table_metadata
 from velox_assets.defs.resources import HomeResource
 from velox_assets.progress import say
 from velox_assets.storage import records, tote
@@ -22,7 +23,7 @@ def landed_dividends(home: HomeResource) -> dg.MaterializeResult:
 dividends_are_plausible = suite_check(
     landed_dividends,
     tote.DIVIDENDS.kind,
-    lambda home: expectations.profile(tote.profiles(home.db, tote.DIVIDENDS)),
+    lambda home: expectations.dividend_profile(tote.profiles(home.db, tote.DIVIDENDS)),
     expectations.dividend_suite,
 )
 
@@ -42,7 +43,7 @@ def landed_pools(home: HomeResource) -> dg.MaterializeResult:
 pools_are_plausible = suite_check(
     landed_pools,
     tote.POOLS.kind,
-    lambda home: expectations.profile(tote.profiles(home.db, tote.POOLS)),
+    lambda home: expectations.pool_profile(tote.profiles(home.db, tote.POOLS)),
     expectations.pool_suite,
 )
 
@@ -60,14 +61,10 @@ def _land(home: Home, figures: tote.Figures) -> dg.MaterializeResult:
     from velox_assets.readers.tote_figures import read_dividends, read_pools
 
     table = f"landing.{figures.kind}"
-    with home.db.transaction() as cursor:
-        records.clear_landing(cursor, figures.kind, [table])
-    waiting, rows = queued_files(home.db, figures.kind, "waiting"), 0
+    waiting, rows = records.files_to_land(home.db, figures.kind, [table]), 0
     for file in waiting:
         rejects = []
         try:
-            if "refused" in file.options:
-                raise UnreadableFile(file.options["refused"])
             path = home.store.local_path(file.key)
             for batch in (read_dividends if figures is tote.DIVIDENDS else read_pools)(path, **file.options):
                 home.db.append(table, batch.rows.append_column("file_id", pa.repeat(file.file_id, len(batch.rows))))
@@ -81,10 +78,10 @@ def _land(home: Home, figures: tote.Figures) -> dg.MaterializeResult:
             reject_rows(cursor, rejects)
             tote.reject_repeats(cursor, figures, file.file_id)
             set_status(cursor, [file.file_id], "landed")
-    return dg.MaterializeResult(metadata={"files": len(waiting), "rows": rows})
+    return dg.MaterializeResult(metadata={"files": len(waiting), **table_metadata(home.db, table, rows=rows)})
 
 
 def _publish(home: Home, figures: tote.Figures, what: str) -> dg.MaterializeResult:
     published = tote.publish(home.db, figures, queued_files(home.db, figures.kind, "accepted"))
     say(f"{what}: {published}.")
-    return dg.MaterializeResult(metadata=asdict(published))
+    return dg.MaterializeResult(metadata=asdict(published) | table_metadata(home.db, f"records.{figures.kind}"))
