@@ -58,8 +58,11 @@ class Part:
         by_model = {name: takes.mean(column) for name, column in zip(self.base_models, logits.T, strict=True)}
         return Reading(takes.mean(scores), by_model, first, novelty)
 
+    def cluster_of(self, takes: Takes) -> np.ndarray:
+        return self.clusters.assign(_scene(takes))
+
     def logits(self, takes: Takes) -> dict[str, np.ndarray]:
-        cluster = self.clusters.assign(_scene(takes))
+        cluster = self.cluster_of(takes)
         return {name: model.logits(takes.views[name], cluster) for name, model in self.base_models.items()}
 
 

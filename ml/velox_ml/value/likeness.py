@@ -8,7 +8,6 @@ import numpy as np
 
 from velox_ml.models.part import Part
 from velox_ml.models.takes import Takes
-from velox_ml.video.features import SCENE
 
 # The skeleton and the proportions, since coat and backdrop would decide likeness in the pictures themselves.
 _VIEWS = {"walk": "keypoint_video", "photo": "proportions", "cardio": "cardio_video", "pedigree": "family"}
@@ -21,8 +20,7 @@ def looks_of(part: Part, takes: Takes) -> np.ndarray:
     view = _VIEWS[part.medium]
     if view not in part.base_models or not takes.ids:
         return np.empty((takes.horses, 0))
-    cluster = part.clusters.assign(takes.views.get(SCENE, np.zeros((len(takes.ids), 1))))
-    features = part.base_models[view].projection.apply(takes.views[view], cluster)[:, :_AXES]
+    features = part.base_models[view].projection.apply(takes.views[view], part.cluster_of(takes))[:, :_AXES]
     return np.array([takes.mean(axis) for axis in features.T]).reshape(-1, takes.horses).T
 
 

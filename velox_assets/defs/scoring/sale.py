@@ -18,6 +18,7 @@ from velox_ml.models.bundle import Assessment, Bundle
 from velox_ml.models.predictors import DISTANCE, MEDIA
 from velox_ml.models.takes import Takes
 from velox_ml.ratings.rules import DISTANCE_CATEGORIES
+from velox_ml.stacking.calibration import Chances
 from velox_ml.value.likeness import looks_of
 
 
@@ -41,32 +42,28 @@ def score_sale(home: Home, sale: str, bundles: Mapping[str, Bundle], lead: str) 
         return {each: takes_of(each, pose_model if each == "walk" else None) for each in bundle.media}
 
     assessed = {name: bundle.assess(takes_for(bundle)) for name, bundle in bundles.items()}
-    answers = {name: bundles[name].answers(each) for name, each in assessed.items()}
-    categories = answers.pop(DISTANCE, np.full(len(lots), np.nan))
+    chances = {name: bundles[name].chances(each) for name, each in assessed.items() if name != DISTANCE}
+    unknown = np.full(len(lots), np.nan)
+    categories = bundles[DISTANCE].answers(assessed[DISTANCE]) if DISTANCE in bundles else unknown
     leader, calibration = bundles[lead], bundles[lead].calibration
     readings = {leader.parts[name].medium: reading for name, reading in assessed[lead].readings.items()}
-    figures = np.full((len(lots), 3), np.nan)
-    if calibration:
-        chances = leader.chances(assessed[lead])
-        figures = np.column_stack([chances.probability, chances.low, chances.high])
-
-    def figure(row: int, column: int) -> float | None:
-        return None if math.isnan(figures[row, column]) else float(figures[row, column])
+    shown = chances.get(lead, Chances(unknown, unknown, unknown))
 
     def has(row: int, medium: str) -> bool:
         return not np.isnan(readings[medium].scores[row]) if medium in readings else medium in lots[row].usable
 
     looks = {name: looks_of(part, takes_for(leader)[part.medium]) for name, part in leader.parts.items()}
-    details = _details(leader, lead, assessed, answers, looks) if lots else []
+    probabilities = {name: each.probability for name, each in chances.items()}
+    details = _details(leader, lead, assessed, probabilities, looks) if lots else []
     scores = [
         Score(
             lot.hip,
             lot.sire,
             lot.dam,
             lot.sex,
-            probability=figure(row, 0),
-            low=figure(row, 1),
-            high=figure(row, 2),
+            probability=_or_none(shown.probability[row]),
+            low=_or_none(shown.low[row]),
+            high=_or_none(shown.high[row]),
             walk_ids=" ".join(lot.takes.get("walk", [])),
             distance_category=None if np.isnan(categories[row]) else DISTANCE_CATEGORIES[int(categories[row])],
             missing=" ".join(medium for medium in MEDIA if not has(row, medium)),
@@ -76,6 +73,10 @@ def score_sale(home: Home, sale: str, bundles: Mapping[str, Bundle], lead: str) 
     ]
     drifts = filter(None, (drift(medium, readings[medium]) for medium in MEDIA if medium in readings))
     return ScoredSale(scores, float(calibration.base_rate[0]) if calibration else 1.0, " ".join(drifts) or None)
+
+
+def _or_none(figure: float) -> float | None:
+    return None if math.isnan(figure) else float(figure)
 
 
 def _details(
