@@ -120,3 +120,39 @@ def test_a_rollback_brings_back_the_earlier_prices(priced, tmp_path):
         (version,) = (row["version"] for row in priced.table("models", "list") if row["alias"])
         prices[version] = by_number(priced.table("race", "predict", card))
     assert prices[1] != prices[2]
+
+
+def test_the_race_champion_is_not_called_missing_and_needs_no_naming(priced):
+    assert "There is no champion" not in priced("models", "list").stderr
+    assert {row["predictor"] for row in priced.table("models", "compare")} == {"race"}
+
+
+def test_a_version_whose_file_is_lost_is_named_and_never_fitted_anew_under_its_number(priced, tmp_path):
+    home, card = priced.home, race_on(DAYS[-1]).assign(date=DAYS[-1] + dt.timedelta(days=4))
+    for row in home.db.rows("select bundle_key from models.versions"):
+        home.store.remove(row.bundle_key)
+    said = priced("race", "predict", saved(card, tmp_path / "card.csv"), status=1).stderr
+    assert "race version 1 is missing or damaged" in said
+    assert "race version 2 is missing or damaged" in priced("models", "promote", "race", 2, status=1).stderr
+
+
+def test_a_newer_mlflow_has_its_tables_upgraded_and_an_older_one_is_told_so(priced, tmp_path, monkeypatch):
+    from mlflow.store.db import utils
+
+    home, configure = priced.home, utils._get_alembic_config
+    (tmp_path / "newer.py").write_text(
+        f"from alembic import op\nrevision, down_revision = 'newer', '{utils._get_latest_schema_revision()}'\n"
+        "def upgrade(): op.execute('alter table runs add column newer text')"
+    )
+
+    def with_a_further_migration(*arguments, **options):
+        config = configure(*arguments, **options)
+        config.set_main_option("path_separator", "newline")
+        config.set_main_option("version_locations", f"{config.get_main_option('script_location')}/versions\n{tmp_path}")
+        return config
+
+    with monkeypatch.context() as patch:
+        patch.setattr(utils, "_get_alembic_config", with_a_further_migration)
+        assert int(Registry(home).client.get_model_version_by_alias("race", "champion").version) == 1
+    assert home.db.value("select count(*) from mlflow.runs where newer is null") == 2
+    assert "written by a newer MLflow" in priced("models", "promote", "race", 1, status=1).stderr

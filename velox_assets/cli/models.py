@@ -37,7 +37,7 @@ def list_(output_format: str) -> None:
     columns = ["predictor", "version", "alias", "as_of", "elite", "auc", "precision_top5", "lift_top5"]
     print_table(columns, rows, output_format, {"precision_top5": ".0%", "lift_top5": ".1f"})
     if leading_champion(home.db) is None:
-        say(f"There is no champion. {why_no_champion(home)}")
+        say(f"No yearling predictor has a champion that can rank a sale. {why_no_champion(home)}")
 
 
 @models.command()
@@ -119,7 +119,7 @@ def _predictor(home: "Home", given: str | None) -> str:
     if not trained:
         raise VeloxError("No model has been trained yet. `velox models needs` says what each lacks.")
     lead = leading_champion(home.db)
-    chosen = given.lower() if given else lead.predictor if lead else None
+    chosen = given.lower() if given else lead.predictor if lead else trained[0] if len(trained) == 1 else None
     if chosen not in trained:
         raise VeloxError(f"Name a predictor that has versions: {', '.join(trained)}.")
     return str(chosen)

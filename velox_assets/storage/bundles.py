@@ -1,6 +1,7 @@
-"""Yearling bundles as the registry holds them."""
+"""Bundles as the registry holds them."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from velox_assets.errors import VeloxError
 from velox_assets.storage.home import Home
@@ -13,17 +14,23 @@ from velox_ml.models.packing import unpack
 
 PROBE_FILE = "bundle/probe.safetensors"
 
+Opened = TypeVar("Opened")
+
 
 class DamagedBundle(VeloxError):
     """Its file is missing or cannot be read."""
 
 
 def load_bundle(home: Home, version: Any) -> Bundle:
+    return open_version(home, version, open_bundle)
+
+
+def open_version(home: Home, version: Any, opener: Callable[[bytes], Opened]) -> Opened:
     from safetensors import SafetensorError
 
     title = f"{version.predictor} version {version.version}"
     try:
-        return open_bundle(home.store.read(version.bundle_key))
+        return opener(home.store.read(version.bundle_key))
     except NewerBundle as error:
         raise VeloxError(f"{title}: {error}. Upgrade Velox.") from None
     except (OSError, SafetensorError):

@@ -13,7 +13,7 @@ from velox_assets.progress import say
 from velox_assets.storage import race_models as stored
 from velox_assets.storage.home import Home
 from velox_assets.storage.race_history import Span, held_in, read_runners, read_workouts
-from velox_ml.models.packing import pack
+from velox_ml.models.packing import pack, unpack
 from velox_ml.racing.features import describe
 from velox_ml.racing.fields import Fields
 from velox_ml.racing.models import FEWEST_RACES, Models, fit_models
@@ -57,22 +57,22 @@ def price_card(home: Home, card: pa.Table, name: str, train: Callable[[], None])
 
     # A fit on the spot is kept, since a day's races are often priced one by one.
     recipe = stored.digest(stored.recipe(home, span), held_in(home.db, span), name, priced)
-    key = version.bundle_key if version else f"build/race_fits/{recipe}.safetensors"
-    fitted, most = home.store.exists(key), home.settings.racing.training_races
+    key = f"build/race_fits/{recipe}.safetensors"
+    fitted, most = version is not None or home.store.exists(key), home.settings.racing.training_races
     if not fitted and name != PUBLIC:
         say(f"Fitting {name} on the races before {day}...")
     fields = describe(runners, workouts, since=day, races_before=0 if fitted else most, models=[name])
     today = fields.run_no >= entries["run_no"][0].as_py()
     if not fitted:
         home.store.write(key, pack(fit_models(fields.where(~today), [name], most, twins=not priced)))
-    models, fields = stored.load_models(home, key), fields.where(today)
+    models = stored.load_models(home, version) if version else unpack(Models, home.store.read(key))
     refused = version is not None and version.alias is None
     if name != PUBLIC:
         for note in _notes(past, entries, card):
             say(note)
     if version and refused:
         say(f"There is no champion, so this is version {version.version}, with a trust of 0. {version.verdict}")
-    return _prices(entries, fields, models, name, trusted=not refused)
+    return _prices(entries, fields.where(today), models, name, trusted=not refused)
 
 
 def _version_for(home: Home, span: Span, train: Callable[[], None]) -> Any:

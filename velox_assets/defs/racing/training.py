@@ -3,15 +3,18 @@
 import dataclasses
 import datetime as dt
 import math
+from contextlib import suppress
 from typing import TypeVar
 
 import dagster as dg
 
 from velox_assets.defs.calendar import MONTHS
+from velox_assets.defs.metadata import PREVIEW_ROWS, mlflow_links, rows_metadata
 from velox_assets.defs.resources import HomeResource
 from velox_assets.errors import VeloxError
 from velox_assets.progress import say
 from velox_assets.storage import race_models as stored
+from velox_assets.storage.bundles import DamagedBundle
 from velox_assets.storage.home import Home
 from velox_assets.storage.race_history import Span, held_in, read_runners, read_workouts
 from velox_assets.storage.registry import BUNDLE_FILE, Provenance, Registry
@@ -46,7 +49,8 @@ def race_features(home: HomeResource) -> dg.MaterializeResult:
     if not fields.decided.any():
         raise VeloxError("No flat race in the results has a winner and a loser. Import whole races.")
     _save(home, fields)
-    return dg.MaterializeResult(metadata={"dagster/row_count": len(fields), "features": len(fields.names)})
+    types = dict.fromkeys(fields.names, str(fields.values.dtype))
+    return dg.MaterializeResult(metadata=rows_metadata(types, fields.values[-PREVIEW_ROWS:].tolist(), len(fields)))
 
 
 @dg.asset(deps=[race_features], group_name="racing", kinds={"lightgbm", "pytorch"}, partitions_def=MONTHS)
@@ -89,7 +93,8 @@ def race_model(home: HomeResource) -> dg.MaterializeResult:
     )
     version = Registry(home).register(origin, dataclasses.asdict(rules), trial.metrics(), artifacts, card)
     stored.note_training(home, version, span)
-    return dg.MaterializeResult(metadata={"version": version, "card": dg.MetadataValue.md(card)})
+    links = mlflow_links(home, stored.RACE, version)
+    return dg.MaterializeResult(metadata={"version": version, "card": dg.MetadataValue.md(card), **links})
 
 
 @dg.asset(deps=[race_backtest, race_model], group_name="racing", kinds={"mlflow"}, partitions_def=MONTHS)
@@ -97,12 +102,14 @@ def race_champion(home: HomeResource) -> dg.MaterializeResult:
     """The gate: the alias `champion` moves to the new version only if that beats chance and is no worse."""
     from velox_ml.racing.gate import Trial, judge
 
-    rivals = {row.version: stored.load_models(home, row.bundle_key) for row in stored.past_champions(home)}
+    rivals = {}
+    for row in stored.past_champions(home):
+        with suppress(DamagedBundle):
+            rivals[row.version] = stored.load_models(home, row)
     verdict = judge(_load(home, Trial), rivals, home.settings.racing)
     version = latest_of(home.db, stored.RACE).version
     Registry(home).record_verdict(stored.RACE, version, promote=verdict.passed, reason=verdict.reason)
     say(f"  race version {version} is {'the champion' if verdict.passed else 'not promoted'}. {verdict.reason}")
     holder = champion_of(home.db, stored.RACE)
-    return dg.MaterializeResult(
-        metadata={"champion": str(holder.version) if holder else "none", "gate": verdict.reason}
-    )
+    facts = {"champion": str(holder.version) if holder else "none", "gate": verdict.reason}
+    return dg.MaterializeResult(metadata=facts | mlflow_links(home, stored.RACE, version))

@@ -2,16 +2,19 @@
 
 import dagster as dg
 
+from velox_assets.defs.metadata import VERSION_PAGE, mlflow_links, table_metadata
 from velox_assets.defs.resources import HomeResource
 from velox_assets.defs.training.lineage import gate_of
 from velox_assets.errors import VeloxError
 from velox_assets.progress import say
-from velox_assets.storage.bundles import reproduces
+from velox_assets.storage.bundles import DamagedBundle, reproduces
 from velox_assets.storage.home import Home
 from velox_assets.storage.media import due_extractions, pose_model_in_use
+from velox_assets.storage.race_models import load_models
 from velox_assets.storage.registry import Registry
 from velox_assets.storage.versions import moved_aliases, version_of, working_champions
 from velox_ml.models.predictors import PREDICTORS
+from velox_ml.racing.rules import FEATURES
 
 
 class Move(dg.Config):
@@ -30,7 +33,8 @@ def champions(home: HomeResource, config: Move) -> dg.MaterializeResult:
             raise VeloxError(f"{config.predictor} version {config.version} cannot be the champion. {fault}")
         Registry(home).crown(config.predictor, config.version, config.moved_by)
     held = home.db.rows("select predictor, version from models.versions where alias = 'champion'")
-    return dg.MaterializeResult(metadata=dict(held))
+    links = {predictor: mlflow_links(home, predictor, version)[VERSION_PAGE] for predictor, version in held}
+    return dg.MaterializeResult(metadata=links | table_metadata(home.db, "models.versions where alias = 'champion'"))
 
 
 def _follow(home: Home, predictor: str, version: int | None) -> None:
@@ -52,8 +56,14 @@ def _fault(home: Home, predictor: str, version: int) -> str | None:
         return "Velox trained no such version. `velox models list` shows those that it did."
     if not Registry(home).holds(predictor, version):
         return "It was deleted in MLflow. `velox models promote` can choose another."
-    if predictor in PREDICTORS and not (verdict := reproduces(home, row)).passed:
-        return verdict.reason
+    if predictor in PREDICTORS:
+        return None if (verdict := reproduces(home, row)).passed else verdict.reason
+    if row.extractor != FEATURES:
+        return "It was trained on features that Velox no longer makes."
+    try:
+        load_models(home, row)
+    except DamagedBundle as error:
+        return str(error)
     return None
 
 
