@@ -176,3 +176,9 @@ def test_a_tote_file_changes_only_what_it_names(velox, write):
 )
 def test_a_wrong_tote_file_is_refused(velox, write, text, message):
     assert message in velox("race", "totes", write(text, "mine.toml"), status=1).stderr
+
+
+def test_output_is_utf8_whatever_the_local_code_page(velox, write):
+    runs = write("horse,date,figure\n金鎗六十,2024-01-05,90\nAlder,2024-01-05,80\n")
+    done = velox.process("race", "figures", runs, "--format", "csv", env={"PYTHONIOENCODING": "cp1252"})
+    assert done.stdout.splitlines()[1].startswith("金鎗六十,")
