@@ -77,8 +77,8 @@ def _convert(module: Any, shape: tuple[int, ...], file: Path) -> None:
     openvino = _openvino()
     example = torch.zeros(1, 3, *shape[:2])
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        traced = torch.jit.trace(module.eval(), example, check_trace=False)
-        model = openvino.convert_model(traced, example_input=example, input=list(example.shape))
+        exported = torch.export.export(module.eval(), (example,))
+        model = openvino.convert_model(exported, example_input=example, input=list(example.shape))
     steps = openvino.preprocess.PrePostProcessor(model)
     steps.input().tensor().set_element_type(openvino.Type.u8).set_layout(openvino.Layout("NHWC"))
     steps.input().model().set_layout(openvino.Layout("NCHW"))
