@@ -38,10 +38,11 @@ def queue(sale: str, out: Path | None, drop: Sequence[str], output_format: str) 
     """List the media that wait for a hip, because their names give none, or two."""
     from velox_assets.storage.media_queue import forget_waiting, waiting_files
     from velox_assets.storage.store import original_key
+    from velox_assets.storage.turn import take_turn
 
     home = _open_sale(sale)
     if drop:
-        with home.db.lock("command"):
+        with take_turn(home):
             files = waiting_files(home, sale)
             dropped = files if "all" in drop else [file for name in drop for file in _named(name, files, sale)]
             forget_waiting(home, sale, [file.sha256 for file in dropped])

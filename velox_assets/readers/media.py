@@ -4,7 +4,7 @@ import datetime as dt
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Literal
@@ -165,8 +165,3 @@ def read_scan(content: Path, name: str, fps: float | None) -> Cine:
         return read_dicom(content, fps)
     with open_video(content, fps) as video:
         return cine_of(video)
-
-
-@contextmanager
-def reading_errors() -> Iterator[None]:
-    yield

@@ -59,7 +59,7 @@ class Keypoints:
             ["bodyparts", *(name for name in self.names for _ in range(3))],
             ["coords", *["x", "y", "likelihood"] * len(self.names)],
         ]
-        cells = np.where(np.isnan(values), None, values).tolist()
+        cells = np.ma.masked_invalid(values).tolist()
         table = io.StringIO()
         rows = [[frame, *row] for frame, row in zip(self.frames.tolist(), cells, strict=True)]
         csv.writer(table, lineterminator="\n").writerows(header + rows)
