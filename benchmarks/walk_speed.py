@@ -92,8 +92,7 @@ class StockPath:
     """DeepLabCut does not rescale or mirror, so its video is shrunk and turned to suit the network beforehand."""
 
     def __init__(self, model: PoseModel, clip: Path, reference: Keypoints, labelled: Path, work: Path) -> None:
-        from deeplabcut_project import write_project
-
+        from benchmarks.deeplabcut_project import write_project
         from velox_ml.video.backbone import embedding_module
 
         framing = frame_horse(reference.confident_points())

@@ -1,0 +1,1 @@
+"""The table of timings. docs/speed.md has its method."""
