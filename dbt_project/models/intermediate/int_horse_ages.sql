@@ -1,10 +1,12 @@
+{% set months = var('foaling_months') %}
+
 with born as (
     select
         horse_id,
         as_of,
         coalesce(
             foaled,
-            make_date(birth_year, case when southern then 10 else 4 end, 1),
+            make_date(birth_year, case when southern then {{ months.south }} else {{ months.north }} end, 1),
             -- No horse races before it is about two, which bounds the age of one whose year is unknown.
             first_start - 730
         ) as foaled
