@@ -74,7 +74,7 @@ def stake(
     """Size the bets of a race, allowing for their weight in the pools. Velox never places a bet.
 
     CARD has the columns number, probability and win_pool. place_pool and show_pool are the money on each runner
-    too. exacta_pool, trifecta_pool and the like are totals, whose split is estimated from the win pool.
+    too. exacta_pool, trifecta_pool and the like are totals, whose split is estimated.
     For a double or a pick 3 to 6, give its legs with a column race, and name it with --pool.
     """
     from velox_assets.readers.tote_snapshots import read_live_pools

@@ -18,7 +18,7 @@ _TOTAL_TOLERANCE = 0.01
 class Money:
     """One pool, before our own bets. Give `shown`, `total` or both.
 
-    What a total holds beyond the combinations shown is spread over the others as the win pool suggests.
+    What a total holds beyond the combinations shown is spread over the others by an estimate.
     With no total, a combination that is not shown is not bet.
     """
 
@@ -29,7 +29,7 @@ class Money:
     jackpot: float | None = None
     """Paid only to a lone winning ticket of the minimum bet."""
     late: float = 0.0
-    """Money still to come, which is spread as the win pool suggests."""
+    """Money still to come, which is spread by that estimate."""
     exact: bool = True
     """False where the amounts are a forecast, so that breakage is known only on average."""
 
@@ -92,7 +92,7 @@ def shown_combinations(pool: Pool, cards: Sequence[Card], money: Money) -> tuple
 
 
 def spread(pool: Pool, cards: Sequence[Card], money: Money, public: Prices) -> Spread:
-    """The money on each combination of `public`, which holds their chances by the win pool."""
+    """The money on each combination of `public`, which holds the shares that they are estimated to have."""
     shares = public.probabilities / (public.probabilities.sum() if pool.places else 1)
     combinations, given = shown_combinations(pool, cards, money)
     rows = public.find(combinations) if len(given) else np.empty(0, int)
