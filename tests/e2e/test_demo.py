@@ -7,15 +7,18 @@ import shutil
 import time
 from urllib.parse import urlsplit
 
+import dagster as dg
 import pandas as pd
 import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from webhooks import webhook
 
 from velox_assets.demo.stud import SIZES, simulate
 from velox_assets.demo.walks import write_walk
 from velox_assets.settings import load_settings
 from velox_assets.storage.home import Home
+from velox_assets.storage.instance import open_instance
 from velox_assets.storage.registry import Registry
 from velox_ml.models.predictors import PREDICTORS
 from velox_ml.ratings.rules import DISTANCE_CATEGORIES
@@ -171,22 +174,110 @@ def test_a_damaged_bundle_cannot_become_the_champion(demo):
     assert int(Registry(home).client.get_model_version_by_alias("pedigree", "champion").version) == 1
 
 
-def test_moving_the_alias_in_mlflow_rescores_by_itself(demo):
-    demo.process("--demo", "up")
-    Registry(home_of(demo)).client.set_registered_model_alias("overall", "champion", "2")
-    deadline = time.monotonic() + 240
-    while set(shortlist(demo)["model_version"]) != {2}:
-        assert time.monotonic() < deadline
+@pytest.fixture(scope="module")
+def daemon(demo):
+    """From here on, nothing but the daemon runs the graph."""
+    with webhook() as hook:
+        demo.process("--demo", "up", env={"VELOX_WEBHOOK_URL": hook.url})
+        yield hook
+
+
+def status(demo):
+    return demo.table("--demo", "status")
+
+
+def wait_until(demo, condition):
+    deadline = time.monotonic() + 400
+    while not condition():
+        assert time.monotonic() < deadline, status(demo)
         time.sleep(2)
+
+
+def wait_until_idle(demo):
+    wait_until(demo, lambda: not any(map(status(demo).get, ("running", "stale", "waiting"))))
+
+
+def stages_run(demo):
+    return [row.stage for row in home_of(demo).db.rows("select stage from velox.attempts order by attempt_id")]
+
+
+def test_moving_the_alias_in_mlflow_rescores_by_itself(demo, daemon):
+    Registry(home_of(demo)).client.set_registered_model_alias("overall", "champion", "2")
+    wait_until(demo, lambda: set(shortlist(demo)["model_version"]) == {2} and daemon.heard)
     assert champions(demo)["overall"] == 2
+    assert [(each["event"], each["predictor"], each["version"]) for each in daemon.heard] == [
+        ("promotion", "overall", 2)
+    ]
 
 
-def test_the_browser_shows_the_lineage_and_the_model(demo):
+def test_a_dropped_clip_ends_in_new_scores_once_it_is_whole(demo, daemon):
+    before, walks = shortlist(demo).set_index("hip")["probability"], demo.folder / "demo/stud/demo/walks"
+    filmed = [hip for hip in before.index if (walks / f"Hip {hip}.mp4").exists()]
+    best, worst, clip = filmed[0], filmed[-1], (walks / f"Hip {filmed[0]}.mp4").read_bytes()
+    earlier = len(stages_run(demo))
+    (demo.folder / "demo/inbox/media/demo").mkdir()
+    with (demo.folder / f"demo/inbox/media/demo/Hip {worst} again.mp4").open("wb", buffering=0) as copy:
+        copy.write(clip[:2000])
+        time.sleep(12)
+        assert status(demo)["waiting"] == [f"media/demo/Hip {worst} again.mp4: It is still being copied."]
+        copy.write(clip[2000:])
+    wait_until(demo, lambda: shortlist(demo).set_index("hip")["probability"][worst] > before[worst])
+    assert shortlist(demo).set_index("hip")["probability"][best] == pytest.approx(before[best])
+    assert stages_run(demo)[earlier:][:5] == ["inbox_media", "land_media", "publish_media", "extract_walks", "score"]
+
+
+def results_of(demo):
+    return pd.read_csv(demo.folder / f"demo/stud/results/GB-{dt.date.today().year - 2}.csv")
+
+
+def test_a_corrected_month_is_backfilled_and_no_other(demo, daemon):
+    results = results_of(demo)
+    race = results[results["date"].str[5:7] == "06"].iloc[0]
+    results.loc[(results[["date", "course", "race"]] == race[["date", "course", "race"]]).all(axis=1), "purse"] *= 3
+    before = {row["horse"]: row["rating"] for row in demo.table("--demo", "ratings")}
+    results.to_csv(demo.folder / "demo/inbox/results/corrected.csv", index=False)
+    wait_until_idle(demo)
+    after = {row["horse"]: row["rating"] for row in demo.table("--demo", "ratings")}
+    assert after[race["horse"]] > before[race["horse"]]
+    with open_instance(home_of(demo)) as instance:
+        [backfill] = instance.get_backfills()
+        [run] = instance.get_runs(dg.RunsFilter.for_backfill(backfill.backfill_id))
+    months = {run.tags[f"dagster/asset_partition_range_{end}"] for end in ("start", "end")}
+    assert (run.is_success, months) == (True, {race["date"][:8] + "01"})
+    demo.backfill_id = backfill.backfill_id
+
+
+def test_a_bad_file_fails_its_check_and_changes_nothing(demo, daemon):
+    before, earlier = (shortlist(demo), demo.table("--demo", "ratings")), len(stages_run(demo))
+    results_of(demo).assign(position=1).to_csv(demo.folder / "demo/inbox/results/all winners.csv", index=False)
+    wait_until(demo, lambda: daemon.heard[-1]["event"] == "failure")
+    assert "all winners.csv" in daemon.heard[-1]["text"]
+    assert [line for line in status(demo)["failed"] if "all winners.csv" in line]
+    last_check = """select execution_status from dagster.asset_check_executions
+                    where asset_key = '["landed_results"]' order by id desc limit 1"""
+    assert home_of(demo).db.value(last_check) == "FAILED"
+    assert (stages_run(demo)[earlier:], status(demo)["stale"]) == (["inbox_results", "land_results"], [])
+    pd.testing.assert_frame_equal(shortlist(demo), before[0], check_exact=True)
+    assert demo.table("--demo", "ratings") == before[1]
+
+
+def test_a_violated_freshness_policy_starts_a_run(demo, daemon):
+    wait_until_idle(demo)
+    earlier = len(stages_run(demo))
+    home_of(demo).db.execute(
+        """update dagster.event_logs set timestamp = timestamp - interval '27 hours' where asset_key = '["scores"]'"""
+    )
+    wait_until_idle(demo)
+    assert stages_run(demo)[earlier:] == ["score"]
+    with open_instance(home_of(demo)) as instance:
+        assert instance.get_runs(limit=1)[0].tags["dagster/sensor_name"] == "stale_assets"
+
+
+def test_the_browser_shows_the_lineage_the_backfill_and_the_model(demo, daemon):
     browser_path = shutil.which("chromium") or shutil.which("google-chrome")
     if browser_path is None:
         pytest.skip("Chromium is not on the PATH")
-    demo.process("--demo", "up")
-    state = json.loads(demo("--demo", "status", "--format", "json").stdout)
+    state = status(demo)
     assert {urlsplit(state[name]).hostname for name in ("dagster_url", "mlflow_url")} == {"127.0.0.1"}
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
     with sync_playwright() as playwright:
@@ -201,6 +292,9 @@ def test_the_browser_shows_the_lineage_and_the_model(demo):
         )
         for asset in ("landed_results", "season_indices", "training_table", "walk_features"):
             expect(page.get_by_text(asset, exact=True).first).to_be_attached()
+        page.goto(f"{state['dagster_url']}/runs/b/{demo.backfill_id}")
+        expect(page.get_by_text("Success").first).to_be_visible()
+        expect(page.get_by_text("results", exact=True).first).to_be_visible()
         page.goto(f"{state['mlflow_url']}/#/models/biomechanics/versions/1")
         for text in ("champion", "AUC within sale days", "simulated horses"):
             expect(page.get_by_text(text).first).to_be_visible()

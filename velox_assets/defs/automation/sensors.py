@@ -47,6 +47,15 @@ class StaleInTurn(dg.AutomationCondition):
         )
 
 
+class _ConditionSensor(dg.AutomationConditionSensorDefinition):
+    def evaluate_tick(self, context: dg.SensorEvaluationContext) -> Any:
+        """With no turn every condition is false, and asking a hundred of them in each round would tire a battery."""
+        look = LOOKOUT.look(context.instance)
+        if look.turn is None:
+            return dg.sensor(name=self.name)(lambda: dg.SkipReason(look.reason)).evaluate_tick(context)
+        return super().evaluate_tick(context)
+
+
 def _inbox_sensor(name: str, kinds: Collection[str], keys: KeysByStage) -> dg.SensorDefinition:
     def selection(kind: str) -> list[dg.AssetKey]:
         # Each run is a new process, and a buyer is waiting for a clip's score.
@@ -110,7 +119,7 @@ def condition_of(stage: str) -> dg.AutomationCondition | None:
 
 
 def sensors_for(keys: KeysByStage) -> list[dg.SensorDefinition]:
-    stale = dg.AutomationConditionSensorDefinition(
+    stale = _ConditionSensor(
         "stale_assets",
         target=dg.AssetSelection.all(),
         use_user_code_server=True,
