@@ -21,7 +21,7 @@ _CELL_LETTERS = 80
 
 
 def table_metadata(db: Database, source: str, parameters: Parameters = None, rows: int | None = None) -> dict[str, Any]:
-    """Of a table or a view, which a `where` may follow. Give `rows` where their number is already known."""
+    """Of a table or a view, which `where` or `order by` may follow. Give `rows` if their number is known."""
     first = db.rows(f"select * from {source} limit {PREVIEW_ROWS}", parameters)
     columns = db.rows(
         """select attname, format_type(atttypid, atttypmod) from pg_attribute
@@ -58,7 +58,7 @@ def mlflow_links(home: Home, predictor: str, version: int) -> dict[str, Any]:
            where (predictor, version) = (%s, %s)""",
         [predictor, version],
     ):
-        pages["MLflow run"] = f"experiments/{experiment}/runs/{run}"
+        pages["MLflow run"] = f"experiments/{experiment}/runs/{run}?workflowType=machine_learning"
     address = address_of(home, MLFLOW)
     return {label: dg.MetadataValue.url(f"{address}/#/{page}") for label, page in pages.items()}
 

@@ -13,20 +13,20 @@ models:
       - {name: sex, data_type: text}
       - {name: birth_year, data_type: integer}
       - {name: foaled, data_type: date}
-      - {name: southern, data_type: boolean}
+      - {name: southern, data_type: boolean, description: "Its age turns in July or August."}
       - {name: home_country, data_type: text}
       - {name: starts, data_type: integer}
-      - {name: rated_starts, data_type: integer}
-      - {name: source, data_type: text}
+      - {name: rated_starts, data_type: integer, description: "The starts that count toward a label."}
+      - {name: source, data_type: text, description: "Whether it is rated from results or by a provider."}
       - {name: first_start, data_type: date}
       - {name: last_start, data_type: date}
       - {name: avg_distance_m, data_type: double precision}
       - {name: distance_category, data_type: text}
-      - {name: raw_rating, data_type: double precision}
-      - {name: rating, data_type: double precision}
-      - {name: unlabelled_reason, data_type: text}
+      - {name: raw_rating, data_type: double precision, description: "Before country weights."}
+      - {name: rating, data_type: double precision, description: "The reference country's average horse is 1."}
+      - {name: unlabelled_reason, data_type: text, description: "Why its rating cannot bear a label."}
       - {name: age_days, data_type: integer}
-      - {name: eligible, data_type: boolean}
+      - {name: eligible, data_type: boolean, description: "It has aged in, and made enough starts."}
       - {name: label, data_type: text, description: "elite, non_elite, or null where it cannot be told"}
 
 unit_tests:

@@ -20,8 +20,8 @@ models:
       - {name: made_starts, data_type: boolean}
       - {name: elite, data_type: boolean}
       - {name: weight, data_type: double precision, description: "In the training table; 0 outside it."}
-      - {name: may_train, data_type: boolean}
-      - {name: held_out, data_type: boolean}
+      - {name: may_train, data_type: boolean, description: "No record of it is held out."}
+      - {name: held_out, data_type: boolean, description: "It only ever tests."}
       - {name: avg_distance_m, data_type: double precision}
       - {name: distance_category, data_type: text}
       - {name: extra_distance_m, data_type: double precision, description: "Above the median of all that may train."}

@@ -8,8 +8,8 @@ models:
       - {name: horse_id, data_type: text}
       - {name: elite, data_type: boolean, data_tests: [not_null]}
       - {name: rating, data_type: double precision}
-      - {name: weight, data_type: double precision}
-      - {name: provisional, data_type: boolean}
+      - {name: weight, data_type: double precision, description: "By rank, from 1.5 at the extreme to 0.5."}
+      - {name: provisional, data_type: boolean, description: "Its predictor has few elite horses."}
 
 unit_tests:
   - name: the_extremes_are_taken_and_weighted_by_rank

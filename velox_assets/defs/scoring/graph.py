@@ -16,6 +16,7 @@ from velox_assets.storage.rescoring import MOVERS, biggest_movers, edge_cases
 from velox_assets.storage.scores import add_scoring, drifted_sales, last_scoring, scoring_due
 
 _MOVERS_SHOWN = 20
+_LATEST_FIRST = "models.scores order by scoring_id desc"
 _INPUTS = ["walk_features", "photo_features", "scan_features", "pedigrees", "catalogues"]
 
 
@@ -24,7 +25,7 @@ def scores(home: HomeResource) -> dg.MaterializeResult:
     """Each lot's chance of becoming elite and its distance, with the versions, the inputs and the time. Append-only."""
     due = scoring_due(home.db)
     if due is None:
-        return dg.MaterializeResult(metadata={"sales scored": 0, **table_metadata(home.db, "models.scores")})
+        return dg.MaterializeResult(metadata={"sales scored": 0, **table_metadata(home.db, _LATEST_FIRST)})
     bundles = {name: load_bundle(home, champion) for name, champion in due.champions.items()}
     unready = unready_sales(home) & due.inputs.keys()
     if unready:
@@ -40,7 +41,7 @@ def scores(home: HomeResource) -> dg.MaterializeResult:
     metadata: dict[str, Any] = {"sales scored": len(sales), "model": "{} version {}".format(*lead)}
     if sales and not any(last and (last.predictor, last.version) == lead for last in before):
         metadata |= _report_change(home)
-    table = table_metadata(home.db, "models.scores")
+    table = table_metadata(home.db, _LATEST_FIRST)
     return dg.MaterializeResult(metadata=metadata | mlflow_links(home, *lead) | table)
 
 
