@@ -214,7 +214,7 @@ def _signs_of_filter(s: _Season) -> Iterator[str]:
 
 
 def _like_thinned(s: _Season, thinned: list[_Season]) -> Iterator[str]:
-    """Part of a season holds too little of each career to show a filter that the next one shows."""
+    """A filter that one season shows clearly may show only faintly in another, or in part of one."""
     for other in thinned:
         as_thin = s.starts_per_day < _MIN_STARTS_OVER_FILTERED * other.starts_per_day
         if abs(s.season - other.season) == 1 and s.days < FULL_SEASON_DAYS and as_thin:
