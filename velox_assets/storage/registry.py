@@ -145,7 +145,7 @@ class Registry:
         return int(version)
 
     def _discard_unfinished(self, predictor: str, experiment_id: str) -> None:
-        """Remove what a killed training left unjudged, so that the next gets its number. One that was promoted stays."""
+        """Remove what a killed training left unjudged, so that the next gets its number. A promoted one stays."""
         db = self._home.db
         unfinished = db.rows(
             """select run_uuid, artifact_uri from mlflow.runs

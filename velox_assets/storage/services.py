@@ -159,7 +159,7 @@ def _command(home: Home, name: str, port: int | None) -> tuple[list[str], dict[s
     variables = {"DAGSTER_HOME": str(dagster_folder(home))}
     if name == DAGSTER:
         return [installed_program("dagster-webserver"), *workspace, *address], variables
-    return [installed_program("dagster-daemon"), "run", *workspace], variables
+    return [installed_program("dagster-daemon"), "run", *workspace, "--log-level", "warning"], variables
 
 
 def _kept_port(home: Home, name: str) -> int:
