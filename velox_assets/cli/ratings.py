@@ -1,6 +1,5 @@
 """Commands that show ratings, countries, lots and careers, and the one that imports a provider's file."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -104,12 +103,11 @@ def horse(name: str, output_format: str) -> None:
 @click.pass_context
 def import_ratings(ctx: click.Context, path: Path, date: "dt.datetime | None") -> None:
     """A ratings provider's answers, as a file, or a folder or an archive of them."""
-    from velox_assets.defs.records.offers import offer_tables
+    from velox_assets.defs.records.offers import offer_ratings
 
     home = open_home()
-    with offer_tables(home, [path], {}) as offers:
-        dated = [replace(offer, options={**offer.options, "date": date and date.date()}) for offer in offers]
-        ctx.exit(import_files(home, "ratings", dated))
+    with offer_ratings(home, [path], date.date() if date else None) as offers:
+        ctx.exit(import_files(home, "ratings", offers))
 
 
 def _describe(horse: Any) -> str:

@@ -54,7 +54,7 @@ def _take(home: Home, kind: str, files: Sequence[Arrival]) -> list[str]:
 
 @contextmanager
 def _offers(home: Home, kind: str, files: Sequence[Arrival]) -> Iterator[list[Offer]]:
-    from velox_assets.defs.records.offers import offer_catalogues, offer_results, offer_tables
+    from velox_assets.defs.records.offers import offer_catalogues, offer_ratings, offer_results, offer_tables
     from velox_assets.readers.inbox_options import read_options
 
     first, paths = files[0], [file.path for file in files]
@@ -71,7 +71,8 @@ def _offers(home: Home, kind: str, files: Sequence[Arrival]) -> Iterator[list[Of
         with tempfile.TemporaryDirectory(dir=home.folder("cache")) as scratch:
             yield _media_offers(home, files, Path(scratch), given.kind, given.taken, given.fps)
     elif kind == "ratings":
-        yield [Offer(path, {"date": given.date}) for path in paths]
+        with offer_ratings(home, paths, given.date) as offers:
+            yield offers
     else:
         with offer_tables(home, paths, {"per": None if given.per == 1 else given.per, "dates": given.dates}) as offers:
             yield offers

@@ -6,6 +6,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,13 @@ def offer_tables(home: Home, paths: Sequence[Path], options: Mapping[str, Any]) 
     """Files that have one layout, such as dividends."""
     with tempfile.TemporaryDirectory(dir=home.folder("scratch")) as scratch:
         yield [_offer(file, None, options) for file in find_tables(paths, Path(scratch))]
+
+
+@contextmanager
+def offer_ratings(home: Home, paths: Sequence[Path], date: dt.date | None) -> Iterator[list[Offer]]:
+    """Stored imports of ratings name their date even where there is none, and these must equal them."""
+    with offer_tables(home, paths, {}) as offers:
+        yield [replace(offer, options={**offer.options, "date": date}) for offer in offers]
 
 
 def is_half_of_pair(path: Path, layout: str | None) -> bool:
