@@ -9,6 +9,7 @@ otherwise they bring their keypoints. Linux only.
 
 import argparse
 import os
+import re
 import shutil
 import struct
 import sys
@@ -16,7 +17,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
@@ -33,7 +34,6 @@ from velox_assets.demo import walks
 from velox_assets.readers.keypoints import read_keypoints
 from velox_assets.readers.media import find_files
 from velox_assets.settings import load_settings
-from velox_assets.storage.database import Database
 from velox_assets.storage.home import Home
 from velox_assets.storage.pose import save_pose_model
 from velox_ml.pose.model import SETTINGS_FILE, WEIGHTS_FILE, PoseModel, PoseSettings
@@ -83,10 +83,10 @@ def forget(home: Home, but: str) -> None:
         home.store.remove(row.key)
 
 
-def most_connections(url: str, until: threading.Event, seen: list[int]) -> None:
-    with closing(Database(url)) as db:
-        while not until.wait(0.2):
-            seen.append(db.value("select count(*) - 1 from pg_stat_activity where backend_type = 'client backend'"))
+def watch_connections(worker: psutil.Process, until: threading.Event, most: Counter[int]) -> None:
+    """By the server's port."""
+    while not until.wait(0.2):
+        most |= Counter(each.raddr.port for each in worker.net_connections() if each.status == psutil.CONN_ESTABLISHED)
 
 
 def measure(folder: Path, clips: int, model: Path | None, stack: ExitStack) -> None:
@@ -133,8 +133,9 @@ def measure(folder: Path, clips: int, model: Path | None, stack: ExitStack) -> N
         os.sched_setaffinity(0, cores)
         wait_to_hear(worker, "is ready")
         forget(alone, but=warm_up)
-        done, connections, events = threading.Event(), [0], "select count(*) from dagster.event_logs"
-        threading.Thread(target=most_connections, args=(server.db.url, done, connections), daemon=True).start()
+        watched, done, most = psutil.Process(worker.pid), threading.Event(), Counter[int]()
+        threading.Thread(target=watch_connections, args=(watched, done, most), daemon=True).start()
+        events = "select count(*) from dagster.event_logs"
         before, cpu_s = alone.db.value(events), time.process_time()
         seconds = extract(spread)
         cpu_s = time.process_time() - cpu_s
@@ -143,8 +144,8 @@ def measure(folder: Path, clips: int, model: Path | None, stack: ExitStack) -> N
         print(f"{count} worker(s): {seconds:.1f} s, {60 * clips / seconds:.1f} clips a minute")
         print(
             f"  {batches} batches, {alone.db.value(events) - before} Dagster events, {cpu_s:.1f} s of the main "
-            f"machine's CPU, {max(connections)} connections to PostgreSQL at most, {len(broker.client.client_list())} "
-            f"to Redis, {psutil.Process(worker.pid).memory_info().rss / 1e6:.0f} MB a worker"
+            f"machine's CPU, {watched.memory_info().rss / 1e6:.0f} MB a worker; its connections at most:",
+            {name: most[int(re.findall(r":(\d+)/", url)[-1])] for name, url in variables.items()},
         )
 
 

@@ -32,7 +32,7 @@ from velox_assets.errors import VeloxError
 from velox_assets.storage.broker import Worker
 from velox_assets.storage.home import Home
 from velox_assets.storage.instance import open_instance
-from velox_assets.storage.store import original_key
+from velox_assets.storage.store import content_hash, original_key
 
 WALKS, SCANS = 12, 5
 
@@ -149,11 +149,11 @@ def test_a_run_of_the_daemons_kind_spreads_too(farm):
 
 
 def test_a_batch_that_fails_names_its_worker_and_its_cause(farm):
-    store, key = farm.home.store, original_key(farm.home.db.value("select min(keypoints_sha256) from records.walks"))
+    store, key = farm.home.store, original_key(content_hash(farm.folder / "media" / "2.csv"))
     points = store.read(key)
     forget_walks(farm.home)
     store.remove(key)
-    said = farm.main("import", "media", farm.folder / "media" / "scans", "--sale", "autumn", status=1).stderr
+    said = farm.main("import", "media", farm.folder / "media" / "1.mp4", "--sale", "autumn", status=1).stderr
     store.write(key, points)
     assert any(f"A batch failed on {worker.pid}@" in said for worker in farm.workers)
     assert f"{key} is missing" in said

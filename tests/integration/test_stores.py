@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import random
 import time
 
 import psutil
@@ -15,7 +16,7 @@ from velox_assets.storage import bucket as bucket_module
 from velox_assets.storage.addresses import broker_address, bucket_address
 from velox_assets.storage.bucket import Bucket
 from velox_assets.storage.home import Home
-from velox_assets.storage.store import Store, StoreUnavailable, original_key
+from velox_assets.storage.store import Store, StoreUnavailable, content_hash, original_key
 from velox_assets.storage.store_choice import move_to_bucket
 
 
@@ -155,6 +156,14 @@ def test_a_home_is_never_split_between_its_folder_and_a_bucket(url, tmp_path):
     with pytest.raises(VeloxError, match="Set VELOX_STORE_URL") as raised:
         Home(alone).store.exists("pose")
     assert SECRET_KEY not in str(raised.value)
+    with pytest.raises(VeloxError, match="is empty, and this home has used"):
+        Home(Settings(alone.home, store_url=f"{url}-mistyped")).store.exists("pose")
+
+
+def test_a_large_file_goes_in_parts_and_comes_back_whole(bucket, tmp_path):
+    (tmp_path / "clip").write_bytes(random.Random(0).randbytes(2**20 + 1) * 65)
+    bucket.put("clip", tmp_path / "clip")
+    assert content_hash(bucket.local_path("clip")) == content_hash(tmp_path / "clip")
 
 
 def test_the_test_server_listens_on_loopback_alone(server):

@@ -25,7 +25,8 @@ COPIES_BYTES = 4 * 2**30
 # However large, so that a file is not dropped between its download and its use.
 _COPIES_KEPT = 8
 _AT_ONCE = 16
-_TRANSFERS = TransferConfig(multipart_threshold=64 * 2**20, multipart_chunksize=16 * 2**20, max_concurrency=4)
+# A part at a time, which bounds memory when `each` sends many files at once.
+_TRANSFERS = TransferConfig(multipart_threshold=64 * 2**20, multipart_chunksize=16 * 2**20, use_threads=False)
 _CLIENT = Config(
     connect_timeout=5,
     read_timeout=30,
@@ -62,9 +63,8 @@ class Bucket:
             config=_CLIENT,
         )
 
-    def check(self) -> None:
-        """Raises `StoreUnavailable` unless the bucket is there and takes the keys."""
-        self._first_under("")
+    def is_empty(self) -> bool:
+        return not self._first_under("")
 
     def exists(self, key: str) -> bool:
         with contextlib.suppress(FileNotFoundError), self._asking(key):

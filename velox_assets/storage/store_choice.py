@@ -33,8 +33,13 @@ def open_store(home: "Home") -> "Store | Bucket":
             "`velox move-store` copies them to the bucket."
         )
     bucket = _open_bucket(home, home.settings.store_url)
-    if not mark.exists():
-        bucket.check()
+    last_used = mark.read_text() if mark.exists() else None
+    if last_used != bucket.where():
+        if bucket.is_empty() and last_used:
+            raise VeloxError(
+                f"The bucket at {bucket.where()} is empty, and this home has used {last_used}. "
+                f"Correct VELOX_STORE_URL, or copy the files across. If there were none, delete {mark}."
+            )
         mark.write_text(bucket.where())
     return bucket
 
