@@ -293,7 +293,7 @@ def test_the_browser_shows_the_lineage_the_backfill_and_the_model(demo, daemon):
         for asset in ("landed_results", "season_indices", "training_table", "walk_features"):
             expect(page.get_by_text(asset, exact=True).first).to_be_attached()
         page.goto(f"{state['dagster_url']}/runs/b/{demo.backfill_id}")
-        expect(page.get_by_text("Success").first).to_be_visible()
+        expect(page.get_by_text("100% completed").first).to_be_visible()
         expect(page.get_by_text("results", exact=True).first).to_be_visible()
         page.goto(f"{state['mlflow_url']}/#/models/biomechanics/versions/1")
         for text in ("champion", "AUC within sale days", "simulated horses"):
