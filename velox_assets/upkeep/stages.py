@@ -55,6 +55,12 @@ def _label_rules(home: Home) -> object:
     return home.settings.labels, project_files(), home.db.rows(takes)
 
 
+def _scoring_ahead(home: Home) -> Sequence[Work]:
+    """Only ahead of the labels. Between two predictors' trainings it would publish scores of half the new champions."""
+    works = waiting.scoring_before_labels(home)
+    return works if works and due_work(BY_NAME["label"], home) else []
+
+
 STAGES = (
     # A moved alias is followed first: features are kept for the champions' pose models, and training starts there.
     Stage("follow_champions", "Moving champions", waiting.moves),
@@ -75,7 +81,7 @@ STAGES = (
     Stage(
         "rate", "Rating horses", after=("publish_results", "publish_catalogue", "publish_ratings"), rules=_rating_rules
     ),
-    Stage("score", "Scoring lots", waiting.scoring_before_labels),
+    Stage("score", "Scoring lots", _scoring_ahead),
     Stage(
         "label",
         "Building labels and training tables",
