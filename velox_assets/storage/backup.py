@@ -9,6 +9,7 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -37,6 +38,8 @@ from velox_assets.storage.turn import take_turn
 _LEFT_OUT = "workbench/"
 # Even an update of nothing writes here.
 _WORKING_FILES = "build/"
+# Each file waits for the disk, which takes many together as fast as one.
+_WRITERS = 16
 
 
 def back_up(home: Home, file: Path) -> None:
@@ -86,15 +89,7 @@ def restore(home: Home, file: Path) -> Contents:
         with take_turn(home):
             _refuse_unless_empty(home, settings)
             held = _already_restored(home, files)
-
-            def put(key: str) -> None:
-                stream: Any = archive.open(files[key])
-                with stream:
-                    home.store.put_stream(key, stream)
-
-            left = [key for key in files if key not in held]
-            for _ in progress(home.store.each(put, left), "Restoring files", total=len(left), unit="file"):
-                pass
+            _restore_store(home, archive, [key for key in files if key not in held])
             if settings is not None:
                 with _whole_or_absent(home.settings.home / SETTINGS) as stream:
                     stream.write(settings)
@@ -106,7 +101,7 @@ def _save_store(home: Home, archive: zipfile.ZipFile) -> None:
     imported = home.db.rows("select sha256, kind from landing.files where status <> 'set_aside'")
     # Pictures, video and weights gain too little for the time that compressing them takes.
     tables = {original_key(file.sha256) for file in imported if file.kind != "media"}
-    files = [file for file in home.store.keys() if not file.key.startswith(_LEFT_OUT)]  # noqa: SIM118
+    files = [file for file in home.store.keys("") if not file.key.startswith(_LEFT_OUT)]
     if missing := {original_key(file.sha256) for file in imported} - {file.key for file in files}:
         say(f"{len(missing):,} imported files are not in {home.store.where()}, so the backup lacks them too.")
     with progress(None, "Saving files", total=sum(file.size for file in files), unit="B") as bar:
@@ -117,6 +112,18 @@ def _save_store(home: Home, archive: zipfile.ZipFile) -> None:
             with home.store.open(file.key) as source, archive.open(STORE + file.key, "w", force_zip64=large) as member:
                 shutil.copyfileobj(source, member, BLOCK_BYTES)
             bar.update(file.size)
+
+
+def _restore_store(home: Home, archive: zipfile.ZipFile, keys: list[str]) -> None:
+    store = home.store
+
+    def put(key: str) -> None:
+        stream: Any = archive.open(STORE + key)
+        with stream:
+            store.put_stream(key, stream)
+
+    with ThreadPoolExecutor(_WRITERS) as pool:
+        list(progress(pool.map(put, keys), "Restoring files", total=len(keys), unit="file"))
 
 
 def _refuse_unless_empty(home: Home, settings: bytes | None) -> None:
@@ -133,7 +140,7 @@ def _refuse_unless_empty(home: Home, settings: bytes | None) -> None:
 
 def _already_restored(home: Home, files: dict[str, zipfile.ZipInfo]) -> set[str]:
     """The keys that the store holds, all of which must be the backup's own files."""
-    held = {file.key for file in home.store.keys() if not file.key.startswith((_LEFT_OUT, _WORKING_FILES))}  # noqa: SIM118
+    held = {file.key for file in home.store.keys("") if not file.key.startswith((_LEFT_OUT, _WORKING_FILES))}
 
     def is_the_backups(key: str) -> bool:
         with home.store.open(key) as stream:
