@@ -37,6 +37,7 @@ class Database:
     def __init__(self, url: str) -> None:
         self.url = url
         self._connection: Any = None
+        self._bulk_origin: Any = None
         self._has_answered = False
 
     def parts(self) -> dict[str, str]:
@@ -140,6 +141,9 @@ class Database:
     def close(self) -> None:
         if self._connection is not None:
             self._connection.close()
+        if self._bulk_origin is not None:
+            self._bulk_origin.close()
+            self._bulk_origin = None
 
     def _ingest(self, table: str, rows: Any, mode: Literal["append", "create"]) -> None:
         schema, name = table.split(".")
@@ -153,7 +157,11 @@ class Database:
     def _bulk(self) -> Iterator[Any]:
         from adbc_driver_postgresql import dbapi
 
-        with dbapi.connect(self.url) as connection:
+        # Connecting reads the whole catalogue of types, which takes longer than most queries. A clone shares it,
+        # and is a new session, so it works even where the server has since restarted.
+        if self._bulk_origin is None:
+            self._bulk_origin = dbapi.connect(self.url, autocommit=True)
+        with self._bulk_origin.adbc_clone() as connection:
             self.check_locks()
             with connection.cursor() as cursor:
                 yield cursor
