@@ -28,7 +28,7 @@ def require_sharing(settings: Settings) -> None:
     needed = {"DATABASE": settings.database_url, "STORE": settings.store_url, "BROKER": settings.broker_url}
     if missing := [f"VELOX_{name}_URL" for name, url in needed.items() if url is None]:
         raise VeloxError(
-            f"Workers share a database, a bucket and a broker with the main machine. Set {' and '.join(missing)}, "
+            f"Workers share a database, a bucket and a broker with the main machine. Set {', '.join(missing)} "
             "as docs/farm.md shows."
         )
 
