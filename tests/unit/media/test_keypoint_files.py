@@ -31,7 +31,7 @@ def assert_holds(points, frame):
         table().to_csv(sep=";", decimal=",", lineterminator="\r\n").encode("utf-8-sig") + b";;;\r\n",
         table().to_csv(sep="\t").encode(),
         table().to_csv(quoting=1).encode(),
-        table()[::-1].to_csv().encode(),
+        table().iloc[::-1].to_csv().encode(),
         b",,,\r\n\r\n" + table().to_csv().replace(",", ", ").encode(),
     ],
 )
@@ -75,7 +75,7 @@ def test_labelled_images_keep_their_names_and_empty_points():
         ("hip,sire\n1,Tapit\n", "'scorer' row"),
         (table().to_csv()[:-30], "Row 6 has .* cut off"),
         (table().to_csv().replace("0.21", "lost"), "Row 5 holds text"),
-        (table()[:0].to_csv(), "no frames"),
+        (table().iloc[:0].to_csv(), "no frames"),
         (table(NAMES[1:]).to_csv(), "named as the withers"),
         (pd.concat([table(), table()]).to_csv(), "frames of one video"),
         (pd.concat([table(), table()], axis=1).to_csv(), "several animals"),
