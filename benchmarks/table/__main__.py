@@ -24,9 +24,9 @@ from benchmarks.table.rows import Measure, Row
 
 SECTIONS = {
     "records": records.ROWS,
-    "racing": racing.ROWS,
-    "footage": footage.ROWS,
     "selection": selection.ROWS,
+    "footage": footage.ROWS,
+    "racing": racing.ROWS,
     "backups": backups.ROWS,
 }
 

@@ -6,25 +6,25 @@ from benchmarks.table.bench import Bench, Place
 from benchmarks.table.rows import asset, command, counted, fresh_path, function, page
 from benchmarks.table.selection import demo_copy
 
-_LOTS, _SECONDS, _FRAMES = (5, 200), (10, 100), (10, 100)
-_FILM, _CLIPS = counted(_SECONDS, "s of 1080p"), counted(_LOTS, "tiny clips")
-_PAIRS = counted(_LOTS, "of each, tiny")
+LOTS, _SECONDS, _FRAMES = (5, 200), (10, 100), (3, 30)
+_FILM, _CLIPS = counted(_SECONDS, "s of 1080p"), counted(LOTS, "tiny clips")
+_PAIRS = counted(LOTS, "of each, tiny")
 
 
 def _walks(bench: Bench) -> Path:
-    return bench.input("walks", bench.pick(_LOTS))
+    return bench.input("walks", bench.pick(LOTS))
 
 
 def _photos_and_scans(bench: Bench) -> Path:
-    return bench.input("photos_and_scans", bench.pick(_LOTS))
+    return bench.input("photos_and_scans", bench.pick(LOTS))
 
 
 def _film(bench: Bench) -> Path:
     return bench.input("film", bench.pick(_SECONDS))
 
 
-def _sale(bench: Bench) -> Place:
-    file = bench.input("catalogue", bench.pick(_LOTS)) / "catalogue.csv"
+def sale_home(bench: Bench) -> Place:
+    file = bench.input("catalogue", bench.pick(LOTS)) / "catalogue.csv"
     options = ("--sale=sale", "--date=2019-09-09", "--currency=USD")
     return bench.place("sale", lambda place: place.run("import", "catalogue", file, *options))
 
@@ -39,23 +39,25 @@ def _training(bench: Bench) -> list[object]:
 
 
 _IMPORT = command(
-    "import media: walks with keypoints", _CLIPS, _sale, lambda b: ["import", "media", _walks(b), "--sale=sale"]
+    "import media: walks with keypoints", _CLIPS, sale_home, lambda b: ["import", "media", _walks(b), "--sale=sale"]
+)
+ALL_IMPORTED = command(
+    "import media: photos and scans",
+    _PAIRS,
+    sale_home,
+    lambda bench: ["import", "media", _photos_and_scans(bench), "--sale=sale"],
+    after=_IMPORT.name,
 )
 _WALK = function("a walk's pose and views", _FILM, "calls.media.walk", lambda b: [_film(b), demo_copy(b).root])
 
 ROWS = [
     _IMPORT,
-    asset("walk features", "extract_walks", _sale, _IMPORT),
-    command(
-        "import media: photos and scans",
-        _PAIRS,
-        _sale,
-        lambda b: ["import", "media", _photos_and_scans(b), "--sale=sale"],
-    ),
+    asset("walk features", "extract_walks", sale_home, _IMPORT),
+    ALL_IMPORTED,
     function(
         "extract_photo and extract_scan", _PAIRS, "calls.media.photos_and_scans", lambda b: [_photos_and_scans(b)]
     ),
-    command("check", _FILM, _sale, lambda bench: ["check", _film(bench) / "video"]),
+    command("check", _FILM, sale_home, lambda bench: ["check", _film(bench) / "video"]),
     command("gait: a video", _FILM, demo_copy, lambda bench: ["gait", _film(bench) / "video"]),
     _WALK,
     function("a bare decode, with scaling", _FILM, "calls.media.decode", lambda bench: [_film(bench)], peer_of=_WALK),
@@ -67,5 +69,5 @@ ROWS = [
         peer_of=_WALK,
     ),
     page("pose label: to the first frame", counted(_FRAMES, "frames of 1080p"), "first_frame", _labelling),
-    command("pose train: one epoch", ("100 tiny frames", "600 tiny frames"), _sale, _training),
+    command("pose train: one epoch", ("100 tiny frames", "600 tiny frames"), sale_home, _training),
 ]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
@@ -11,13 +12,21 @@ from velox_ml.pricing.pools import POOLS
 from velox_ml.ratings.simulation import SIX_COUNTRIES, simulate_world
 
 _CARD_RACES, _FIGURE_HORSES, _FIGURES_EACH = 10, 10, 8
+_SOLD_CROP, _LOTS_A_START = 2015, 0.0044
 
 
 def world(folder: str, starts: int, seed: int) -> None:
-    """Six countries over eight seasons, as a user's file and as the record."""
-    simulated = simulate_world(starts, seed)
-    pyarrow.csv.write_csv(simulated.in_velox_layout(), f"{folder}/results.csv")
-    pyarrow.parquet.write_table(simulated.results, f"{folder}/results.parquet")
+    """Six countries over eight seasons, and a sale of one crop's horses, so that its lots link and have families."""
+    results = simulate_world(starts, seed).in_velox_layout()
+    pyarrow.csv.write_csv(results, f"{folder}/results.csv")
+    crop = results.filter(pc.field("birth_year") == _SOLD_CROP).group_by(["sire", "dam", "sex"]).aggregate([])
+    lots = crop.to_pandas().sort_values("dam").head(round(starts * _LOTS_A_START)).rename(columns=str.title)
+    _sold(lots, seed).to_csv(f"{folder}/catalogue.csv", index=False)
+
+
+def record(folder: str, starts: int, seed: int) -> None:
+    """The same results, as the functions take them."""
+    pyarrow.parquet.write_table(simulate_world(starts, seed).results, f"{folder}/results.parquet")
 
 
 def circuit(folder: str, starts: int, seed: int) -> None:
@@ -84,17 +93,8 @@ def tote_card(folder: str, runners: int, seed: int) -> None:
 
 
 def catalogue(folder: str, lots: int, seed: int) -> None:
-    random = np.random.default_rng(seed)
-    columns = {
-        "Hip": np.arange(lots) + 1,
-        "Sex": random.choice(["C", "F"], lots),
-        "Foaled": np.datetime64("2018-02-01") + random.integers(100, size=lots),
-        "Sire": [f"Sire {number}" for number in random.integers(lots // 20 + 1, size=lots)],
-        "Dam": [f"Dam {number}" for number in range(lots)],
-        "Purchaser": "Agent",
-        "Price": 1000 * np.ceil(random.lognormal(4, 1, lots)).astype(int),
-    }
-    pd.DataFrame(columns).to_csv(f"{folder}/catalogue.csv", index=False)
+    pages = pd.DataFrame({"Sex": "C", "Sire": "Sire", "Dam": [f"Dam {number}" for number in range(lots)]})
+    _sold(pages, seed).to_csv(f"{folder}/catalogue.csv", index=False)
 
 
 def walks(folder: str, lots: int, seed: int) -> None:
@@ -127,3 +127,8 @@ def film(folder: str, seconds: int, seed: int) -> None:
 def _lots(count: int, seed: int) -> list[tuple[int, float, int]]:
     random = np.random.default_rng(seed)
     return [(hip, random.normal(), int(random.integers(2**31))) for hip in range(1, count + 1)]
+
+
+def _sold(lots: pd.DataFrame, seed: int) -> pd.DataFrame:
+    prices = 1000 * np.ceil(np.random.default_rng(seed).lognormal(4, 1, len(lots))).astype(int)
+    return lots.assign(Hip=np.arange(len(lots)) + 1, Purchaser="Agent", Price=prices)

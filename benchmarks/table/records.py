@@ -5,8 +5,12 @@ from pathlib import Path
 from benchmarks.table.bench import Bench
 from benchmarks.table.rows import asset, command, counted, empty_home, fresh_path, function, read
 
-_STARTS, _LOTS = (100_000, 10_000_000), (60, 44_000)
-_WORLD, _SALE = counted(_STARTS, "starts"), counted(_LOTS, "lots")
+_STARTS, _STARTS_IN_PYTHON = (100_000, 10_000_000), (100_000, 3_000_000)
+_WORLD, _SALE, _IN_PYTHON = (
+    counted(_STARTS, "starts"),
+    counted((440, 44_000), "lots"),
+    counted(_STARTS_IN_PYTHON, "starts"),
+)
 _HOME = empty_home("world")
 
 
@@ -19,14 +23,24 @@ def _rated(bench: Bench) -> list[Path]:
 
 
 def _catalogue(bench: Bench) -> list[object]:
-    file = bench.input("catalogue", bench.pick(_LOTS)) / "catalogue.csv"
-    return ["import", "catalogue", file, "--sale", "sale", "--date", "2019-09-09", "--currency", "USD"]
+    return [
+        "import",
+        "catalogue",
+        _world(bench) / "catalogue.csv",
+        "--sale=sale",
+        "--date=2016-09-09",
+        "--currency=USD",
+    ]
+
+
+def _record(bench: Bench) -> list[Path]:
+    return [bench.input("record", bench.pick(_STARTS_IN_PYTHON)) / "results.parquet", *_rated(bench)]
 
 
 _IMPORT = command("import results", _WORLD, _HOME, lambda bench: ["import", "results", _world(bench) / "results.csv"])
 _UPDATE = command("update: ratings and labels", _WORLD, _HOME, lambda _: ["update"], after="import catalogue")
-_WHOLE = function("rate_results", _WORLD, "calls.ratings.whole", lambda b: [_world(b) / "results.parquet", *_rated(b)])
-_ARITHMETIC = function("its indices and careers", _WORLD, "calls.ratings.arithmetic", _rated, after=_WHOLE.name)
+_WHOLE = function("rate_results", _IN_PYTHON, "calls.ratings.whole", _record)
+_ARITHMETIC = function("its indices and careers", _IN_PYTHON, "calls.ratings.arithmetic", _rated, after=_WHOLE.name)
 
 ROWS = [
     _IMPORT,
@@ -41,5 +55,5 @@ ROWS = [
     read("lots", _SALE, _HOME, lambda _: ["lots", "sale"], after=_UPDATE.name),
     _WHOLE,
     _ARITHMETIC,
-    function("the same in pandas", _WORLD, "calls.ratings.in_pandas", _rated, peer_of=_ARITHMETIC),
+    function("the same in pandas", _IN_PYTHON, "calls.ratings.in_pandas", _rated, peer_of=_ARITHMETIC),
 ]
