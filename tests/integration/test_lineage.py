@@ -56,7 +56,7 @@ def test_a_preview_is_small_and_holds_users_text_as_text(home):
     columns = [(column.name, column.type) for column in shown["dagster/column_schema"].columns]
     assert columns == [("horse", "text"), ("note", "text"), ("n", "integer"), ("foaled", "date")]
     assert len(shown["preview"].records) == 5
-    assert shown["preview"].records[0].data == {"horse": name, "note": "x" * 79 + "…", "n": "3", "foaled": ""}
+    assert shown["preview"].records[0].data == {"horse": name, "note": "x" * 39 + "…", "n": "3", "foaled": ""}
 
 
 def test_a_large_table_is_not_read_to_its_end(home, monkeypatch):

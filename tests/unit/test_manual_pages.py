@@ -148,6 +148,6 @@ def test_the_recipes_change_lines_that_exist():
 def test_the_commands_and_pages_that_messages_point_to_exist():
     for file in (*ROOT.glob("velox_assets/**/*.py"), *ROOT.glob("ml/**/*.py")):
         source = file.read_text("utf-8")
-        for words in quoted_commands(re.sub(r"\{[^}]*\}|%s", "X", re.sub(r'"\s*\n\s*f?"', "", source))):
+        for words in quoted_commands(re.sub(r"\{[^}]*\}\w*|%s", "X", re.sub(r'"\s*\n\s*f?"', "", source))):
             parse(words, whole=False)
         assert all((ROOT / page).exists() for page in re.findall(r"docs/\w+\.md", source)), file

@@ -17,7 +17,7 @@ VERSION_PAGE = "MLflow version"
 PREVIEW_ROWS = 5
 MOST_COUNTED = 500_000
 """PostgreSQL reads every row to count them, so a larger table's size is the planner's estimate."""
-_CELL_LETTERS = 80
+_CELL_LETTERS = 40
 
 
 def table_metadata(db: Database, source: str, parameters: Parameters = None, rows: int | None = None) -> dict[str, Any]:
