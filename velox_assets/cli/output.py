@@ -53,23 +53,25 @@ def _inert(value: Any) -> Any:
 
 
 def _print_aligned(columns: Sequence[str], rows: list[list[Any]], shown_as: Mapping[str, str]) -> None:
-    laid_out = []
-    for index, column in enumerate(columns):
-        cells = [column, *(_cell(row[index], shown_as.get(column)) for row in rows)]
-        widths = [_width(cell) for cell in cells]
-        widest = max(widths)
-        numeric = any(isinstance(row[index], int | float) for row in rows)
-        pads = (" " * (widest - width) for width in widths)
-        laid_out.append([pad + cell if numeric else cell + pad for cell, pad in zip(cells, pads, strict=True)])
+    laid_out = [_aligned(name, [row[at] for row in rows], shown_as.get(name)) for at, name in enumerate(columns)]
     click.echo("\n".join("  ".join(line).rstrip() for line in zip(*laid_out, strict=True)))
 
 
-def _cell(value: Any, specification: str | None) -> str:
-    if value is None:
-        return ""
-    text = format(value, specification or (".2f" if isinstance(value, float) else ""))
-    # A name must not be able to move the cursor or break the row.
-    return text if text.isprintable() else "".join(letter if letter.isprintable() else " " for letter in text)
+def _aligned(name: str, values: list[Any], specification: str | None) -> list[str]:
+    """A column's cells at one width. Most columns are plain ASCII, which one look at the whole of them shows."""
+    for_floats, for_others = specification or ".2f", specification or ""
+    cells = [name]
+    cells += ["" if v is None else format(v, for_floats if isinstance(v, float) else for_others) for v in values]
+    pad = str.rjust if any(issubclass(kind, int | float) for kind in set(map(type, values))) else str.ljust
+    if not (text := "".join(cells)).isprintable():
+        # A name must not be able to move the cursor or break the row.
+        cells = ["".join(letter if letter.isprintable() else " " for letter in cell) for cell in cells]
+    if text.isascii():
+        widest = max(map(len, cells))
+        return [pad(cell, widest) for cell in cells]
+    widths = list(map(_width, cells))
+    widest = max(widths)
+    return [pad(cell, widest - width + len(cell)) for cell, width in zip(cells, widths, strict=True)]
 
 
 def _width(text: str) -> int:
