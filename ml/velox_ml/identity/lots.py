@@ -60,10 +60,12 @@ def link_lots(lots: pa.Table, sightings: pa.Table, horses: pa.Table, decisions: 
         ),
     )
     runners: dict[int, dict[str, list[Sighting]]] = defaultdict(lambda: defaultdict(list))
-    for lot_no, horse_id, runner in zip(
-        found["lot_no"].to_pylist(), found["horse_id"].to_pylist(), descriptions(Sighting, found), strict=True
-    ):
-        runners[lot_no][horse_id].append(runner)
+    # A runner can be a candidate for every lot by its sire, and making a description is dearer than comparing it.
+    _, first, which = np.unique(found["sighting_no"].to_numpy(), return_index=True, return_inverse=True)
+    distinct = found.take(first)
+    horse_ids, seen = distinct["horse_id"].to_pylist(), descriptions(Sighting, distinct)
+    for lot_no, at in zip(found["lot_no"].to_numpy().tolist(), which.tolist(), strict=True):
+        runners[lot_no][horse_ids[at]].append(seen[at])
 
     catalogued = descriptions(Description, described)
     claims = {lot_no: _claims(catalogued[lot_no], careers, decided) for lot_no, careers in runners.items()}
