@@ -13,8 +13,6 @@ STARTS_COLUMNS = [
     *("position", "purse", "currency", "field_size", "distance_m"),
 ]
 """What the indices need of each start."""
-SHOWN_COLUMNS = ["horse_no", "country", "season", "cohort_money", "index"]
-"""What explains a rating, beside the races themselves."""
 
 # A season's currency is the one that most of its starts were paid in. Velox holds no exchange rates.
 _NORMS = """
@@ -93,3 +91,9 @@ def index_seasons(starts: pa.Table, horses: pa.Table, rules: RatingRules) -> Ind
     earned = "money / paid_starts" if rules.basis == "per_start" else "money"
     sql = _INDICES.format(min_horses=int(rules.min_cohort_horses), basis=rules.basis, earned=earned)
     return Indexed(query(sql, spells=spells, horses=horses), races, norms)
+
+
+def shown_indices(indices: pa.Table) -> pa.Table:
+    """What explains a rating, beside the races themselves; rounded, as sums made in parallel vary in the last digit."""
+    figures = "round(cohort_money, 4) as cohort_money, round(index, 8) as index"
+    return query(f"select horse_no, country, season, {figures} from indices", indices=indices)

@@ -12,7 +12,7 @@ from velox_assets.storage.ratings import load_working, save_working, store_refer
 @dg.asset(deps=[horses], group_name="ratings", kinds={"duckdb"})
 def season_indices(home: HomeResource) -> dg.MaterializeResult:
     """Each horse's share of the purses in a season, against its cohort's."""
-    from velox_ml.ratings.indices import SHOWN_COLUMNS, STARTS_COLUMNS, index_seasons
+    from velox_ml.ratings.indices import STARTS_COLUMNS, index_seasons, shown_indices
 
     rules = home.settings.ratings
     indexed = index_seasons(
@@ -22,7 +22,7 @@ def season_indices(home: HomeResource) -> dg.MaterializeResult:
     )
     for name in ("indices", "races", "norms"):
         save_working(home, name, getattr(indexed, name))
-    home.db.replace("build.season_indices", indexed.indices.select(SHOWN_COLUMNS))
+    home.db.replace("build.season_indices", shown_indices(indexed.indices))
     home.db.execute(
         """drop table if exists build.rating_rules;
            create table build.rating_rules as select %s::float8 as purse_exponent, %s::text as basis""",
