@@ -42,7 +42,7 @@ _SERIALS = {
     "estimate_id": "select estimate_id, rank() over (order by estimate_id desc) from models.price_estimates",
 }
 _REGISTRY = """
-select name, version, alias, runs.status from mlflow.model_versions
+select versions.name, version, alias, runs.status from mlflow.model_versions as versions
 left join mlflow.registered_model_aliases using (name, version)
 full join (select * from mlflow.runs where lifecycle_stage = 'active') as runs on run_uuid = run_id
 """
