@@ -49,8 +49,10 @@ def back_up(home: Home, file: Path) -> None:
     if file.resolve().is_relative_to(home.settings.home / "store"):
         raise VeloxError(f"{file} is inside the store that it would hold. Choose a place outside the home.")
     with take_turn(home):
-        if is_backup(file) and not holds_data(home.db):
-            raise VeloxError(f"{home.settings.home} is empty, so the backup {file} was not replaced. Check VELOX_HOME.")
+        if not holds_data(home.db):
+            if is_backup(file):
+                raise VeloxError(f"{home.settings.home} is empty, so {file} was not replaced. Check VELOX_HOME.")
+            say(f"Nothing has been imported into {home.settings.home}. If that is news, check VELOX_HOME.")
         with (
             _whole_or_absent(file.resolve()) as stream,
             zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,

@@ -96,8 +96,7 @@ def _verify(archive: zipfile.ZipFile, contents: Contents) -> None:
     with progress(None, "Checking", total=sum(member.file_size for member in members), unit="B") as bar:
         bar.unit_scale = True
         for member in members:
-            # Another system reads a backslash or a drive letter as part of a path.
-            if {"", ".."} & set(member.filename.replace("\\", "/").split("/")) or ":" in member.filename:
+            if (key := Path(member.filename.removeprefix(STORE))).anchor or ".." in key.parts:
                 raise ValueError(f"{member.filename} would lie outside the home")
             with archive.open(member) as stream:
                 while block := stream.read(BLOCK_BYTES):
