@@ -1,12 +1,15 @@
 """What becomes of the files that users drop. The daemon's part is in the demo's tests."""
 
+import errno
 import os
 import shutil
 
 import pytest
+from webhooks import webhook
 
 from velox_assets.cli.session import open_runner
 from velox_assets.demo.walks import write_walk
+from velox_assets.storage import intake
 from velox_assets.upkeep import inbox
 from velox_assets.upkeep.stages import BY_NAME, due_work
 
@@ -24,7 +27,10 @@ def one_home(new_velox):
 def velox(one_home):
     (one_home.folder / "velox.toml").write_text("[upkeep]\nsettle_s = 0\ninbox = 'Bôite de dépôt'\n")
     shutil.rmtree(inbox.inbox_folder(one_home.home), ignore_errors=True)
-    one_home.home.db.execute("truncate landing.files, landing.inbox, records.results, records.races cascade")
+    one_home.home.db.execute(
+        """truncate landing.files, landing.inbox, records.results, records.races, records.sales, records.media_files,
+               records.walks cascade"""
+    )
     return one_home
 
 
@@ -139,3 +145,105 @@ def test_a_sale_is_named_by_its_file_or_folder_and_its_media_wait_for_it(velox):
     drop(velox, "catalogues/Autumn 2024/late entry.csv", LOTS + "9,filly,Sire,Dam 9\n")
     take(velox, "catalogue")
     assert len(velox.table("lots", "autumn 2024")) == 9
+
+
+def test_a_correction_can_be_undone_and_a_file_that_is_only_touched_undoes_nothing(velox):
+    for winner, second in (("Ash", "Birch"), ("Birch", "Ash"), ("Ash", "Birch")):
+        first = drop(velox, "results/june.csv", HEADER + race("2020-06-01", winner, second))
+        take(velox, "results")
+        assert winners(velox) == [winner]
+    drop(velox, "results/appeal.csv", HEADER + race("2020-06-01", "Elm", "Ash"))
+    take(velox, "results")
+    first.touch()
+    take(velox, "results")
+    assert winners(velox) == ["Elm"]
+
+
+def test_the_newest_file_wins_across_folders_and_over_an_old_one_that_is_read_anew(velox):
+    drop(velox, "results/a.csv", HEADER + race("2020-06-01", "Ash", "Birch"), modified=1e9)
+    drop(velox, "results/us/b.csv", HEADER + race("2020-06-01", "Birch", "Ash"), modified=1e9 + 1)
+    drop(velox, "results/us/options.toml", "dates = 'day-first'")
+    drop(velox, "results/c.csv", HEADER + race("2020-06-01", "Elm", "Ash"), modified=1e9 + 2)
+    take(velox, "results")
+    assert winners(velox) == ["Elm"]
+    drop(velox, "results/us/options.toml", "dates = 'month-first'\n")
+    take(velox, "results")
+    assert (winners(velox), inbox.arrivals(velox.home, "results")) == (["Elm"], [])
+
+
+def test_a_file_that_the_disk_does_not_give_keeps_out_no_other_and_is_told_once(velox, monkeypatch):
+    def content_hash(path, real=intake.content_hash):
+        if path.name == "cloud.csv":
+            raise OSError(errno.EIO, "Input/output error")
+        return real(path)
+
+    monkeypatch.setattr(intake, "content_hash", content_hash)
+    for day, name in enumerate(("Ash", "cloud", "Elm"), 1):
+        drop(velox, f"results/{name}.csv", HEADER + race(f"2020-06-0{day}", name, "Birch"))
+    with webhook() as hook:
+        monkeypatch.setenv("VELOX_WEBHOOK_URL", hook.url)
+        take(velox, "results")
+        velox.home.db.execute("update landing.inbox set taken_on = taken_on - 1")
+        assert take(velox, "results") == 1
+    assert (winners(velox), len(hook.heard)) == (["Ash", "Elm"], 1)
+    [failed] = velox.table("status")["failed"]
+    assert failed.endswith("cloud.csv cannot be copied in: Input/output error.")
+
+
+def test_links_are_followed_and_a_closed_folder_is_named(velox, tmp_path, monkeypatch):
+    def scandir(folder, real=os.scandir):
+        if str(folder).endswith("closed"):
+            raise PermissionError
+        return real(folder)
+
+    folder = drop(velox, "results/closed/a.csv").parents[1]
+    (tmp_path / "b.csv").touch()
+    (folder / "archive").symlink_to(tmp_path)
+    (tmp_path / "back").symlink_to(folder)
+    monkeypatch.setattr(os, "scandir", scandir)
+    assert {file.name: file.waits for file in inbox.arrivals(velox.home, "results")} == {
+        "results/archive/b.csv": None,
+        "results/closed": "It cannot be read. Give this user permission to read it.",
+    }
+
+
+def test_a_sales_files_come_together_and_a_word_added_to_its_name_makes_no_second_sale(velox):
+    drop(velox, "catalogues/sep-2024 2024-09-09.csv", LOTS, modified=1e9)
+    drop(velox, "catalogues/Sep 2024.csv", LOTS + "9,filly,Sire,Dam 9\n", modified=1e9 + 1)
+    final = drop(velox, "catalogues/sep-2024 final 2024-09-09.csv", LOTS + "\n")
+    drop(velox, "catalogues/sep-2024 book 2 2024-09-09.csv", LOTS.replace("Dam ", "Mare "))
+    take(velox, "catalogue")
+    lots = velox.home.db.rows("select sale, count(*) from records.lots group by sale order by sale")
+    assert lots == [("sep-2024", 9), ("sep-2024 book 2", 8)]
+    [failed] = velox.table("status")["failed"]
+    assert failed.endswith(
+        'It lists the lots of the sale "sep-2024", but is named for a new one. Name it for "sep-2024".'
+    )
+    final.unlink()
+    assert velox.table("status")["failed"] == []
+
+
+def test_a_clip_counts_once_when_it_is_saved_again_renamed_or_early_for_its_lot(velox, monkeypatch):
+    def walks():
+        take(velox, "media")
+        return [tuple(row) for row in velox.home.db.rows("select hip, video_sha256 from records.walks order by hip")]
+
+    drop(velox, "catalogues/sep 2024-09-09.csv", LOTS)
+    take(velox, "catalogue")
+    clip = drop(velox, "media/sep/Hip 1.mp4")
+    for seed in (1, 2):
+        write_walk(clip, trace=0.0, backdrop=1, seed=seed, keypoints="tracked")
+        sha256 = intake.content_hash(clip)
+        assert walks() == [("1", sha256)]
+    for file in clip.parent.iterdir():
+        file.rename(file.with_name(file.name.replace("Hip 1", "Hip 9")))
+    assert walks() == [("1", sha256)]
+    drop(velox, "catalogues/sep.csv", LOTS + "9,filly,Sire,Dam 9\n")
+    take(velox, "catalogue")
+    assert walks() == [("9", sha256)]
+
+    drop(velox, "media/sep/manifest.csv", "file,hip\nHip 9.mp4,4\n")
+    assert walks() == [("4", sha256)]
+    drop(velox, "media/sep/manifest.csv", "file,hip\nHip 9.mp4,4\nIMG_2.mp4,5\n")
+    monkeypatch.setattr(intake, "content_hash", lambda path: pytest.fail(f"{path} was read again"))
+    assert (walks(), velox.table("status")["failed"]) == ([("4", sha256)], [])

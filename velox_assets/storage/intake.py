@@ -1,7 +1,8 @@
 """The queue of imported files: waiting, landed, accepted, published; or set aside with a reason."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -42,21 +43,24 @@ class Offer:
     name: str | None = None
     """What messages call it, where that is not its path: a member of an archive, say."""
 
+    @property
+    def path(self) -> str:
+        return click.format_filename(self.name or self.source)
+
+    @property
+    def stored_options(self) -> str:
+        return json.dumps(self.options, sort_keys=True, default=str)
+
 
 def queue_files(home: Home, kind: str, offers: Sequence[Offer]) -> list[int]:
     """Keep a copy of each file and queue it. One that was set aside gets another try; others stay put."""
     entries: dict[tuple[str, str], tuple[str, ...]] = {}
     for offer in progress(offers, "Copying files in", unit="file"):
-        try:
+        with _reading(offer):
             sha256 = content_hash(offer.source)
             if not home.store.exists(original_key(sha256)):
                 home.store.put(original_key(sha256), offer.source)
-        except OSError as error:
-            raise VeloxError(f"{offer.source} cannot be copied in: {error.strerror}. Nothing was imported.") from None
-        options = json.dumps(offer.options, sort_keys=True, default=str)
-        entries.setdefault(
-            (sha256, options), (kind, click.format_filename(offer.name or offer.source), sha256, options)
-        )
+        entries.setdefault((sha256, offer.stored_options), (kind, offer.path, sha256, offer.stored_options))
     with home.db.transaction() as cursor:
         queued = execute_values(
             cursor,
@@ -71,6 +75,29 @@ def queue_files(home: Home, kind: str, offers: Sequence[Offer]) -> list[int]:
         waiting = [row.file_id for row in queued if row.status == "waiting"]
         cursor.execute("delete from landing.rejects where file_id = any(%s)", [waiting])
     return [row.file_id for row in queued]
+
+
+def make_way(db: Database, kind: str, offers: Sequence[Offer], *, always: bool) -> None:
+    """Let files that were published before be queued anew: all, or those whose path has since held another version."""
+    for offer in offers:
+        with _reading(offer):
+            sha256 = content_hash(offer.source)
+        db.execute(
+            """update landing.files set options = options || jsonb_build_object('earlier_import', file_id)
+               where (kind, sha256, options, status) = (%(kind)s, %(sha256)s, %(options)s::jsonb, 'published')
+                   and (%(always)s or file_id <> (
+                       select max(file_id) from landing.files
+                       where (kind, path) = (%(kind)s, %(path)s) and status <> 'set_aside'))""",
+            {"kind": kind, "sha256": sha256, "options": offer.stored_options, "path": offer.path, "always": always},
+        )
+
+
+@contextmanager
+def _reading(offer: Offer) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise VeloxError(f"{offer.source} cannot be copied in: {error.strerror}. Nothing was imported.") from None
 
 
 def discard_set_aside(home: Home, file_ids: Sequence[int]) -> None:

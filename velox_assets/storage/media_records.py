@@ -1,5 +1,6 @@
 """Media files on their way from the landing schema into the record."""
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import astuple, fields
@@ -49,7 +50,7 @@ def media_profile(home: Home) -> "pd.DataFrame":
     )
 
 
-def publish_media(home: Home) -> int:
+def publish_media(home: Home, inbox: Path) -> int:
     """Move accepted files into the record and regroup their lots' takes. Gives the count of files."""
     with home.db.transaction() as cursor:
         cursor.execute(
@@ -72,9 +73,10 @@ def publish_media(home: Home) -> int:
                returning file_id, sale, hip"""
         )
         corrected = cursor.fetchall()
+        cursor.execute("insert into records.media_files select * from arriving")
+        corrected += _remove_outdated(cursor, inbox)
         cursor.execute(
-            """insert into records.media_files select * from arriving;
-               delete from landing.media where file_id in (select file_id from arriving);
+            """delete from landing.media where file_id in (select file_id from arriving);
                delete from landing.files where file_id = any(%s)""",
             [[row.file_id for row in corrected] + cured],
         )
@@ -120,6 +122,29 @@ def remove_takes(home: Home, medium: str, sale: str, hips: Sequence[str] | None)
             {"medium": medium, "sale": sale, "hips": None if hips is None else list(hips)},
         )
         return int(cursor.rowcount)
+
+
+def is_gone(path: str) -> bool:
+    """A member of an archive is there for as long as the archive is."""
+    return not any(place.is_file() for place in (Path(path), *Path(path).parents))
+
+
+def _remove_outdated(cursor: Any, inbox: Path) -> list[Any]:
+    """The inbox's files that are now arriving saved again, or renamed for another lot. They would count twice."""
+    cursor.execute(
+        """select held.file_id, held.path, true as saved_again
+           from records.media_files as held join arriving using (sale, hip, path) where held.file_id < arriving.file_id
+           union
+           select held.file_id, held.path, false
+           from records.media_files as held join arriving using (sha256)
+           where held.file_id not in (select file_id from arriving)
+               and (held.sale, held.hip) <> (arriving.sale, arriving.hip) and starts_with(arriving.path, %s)""",
+        [f"{inbox}{os.sep}"],
+    )
+    dropped = [row for row in cursor.fetchall() if Path(row.path).is_relative_to(inbox)]
+    outdated = [row.file_id for row in dropped if row.saved_again or is_gone(row.path)]
+    cursor.execute("delete from records.media_files where file_id = any(%s) returning file_id, sale, hip", [outdated])
+    return list(cursor.fetchall())
 
 
 def _cured_rejects(cursor: Any) -> list[int]:

@@ -4,15 +4,17 @@ import datetime as dt
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from psycopg2.extras import execute_values
 
 from velox_assets.errors import VeloxError
+from velox_assets.progress import say
 from velox_assets.storage.home import Home
+from velox_assets.upkeep.inbox_sales import sale_named, title_of
 
 FOLDERS = {
     "results": "results",
@@ -24,21 +26,23 @@ FOLDERS = {
     "workouts": "workouts",
 }
 """The folder for each kind of file."""
+SENSORS = {kind: f"{kind if kind in ('catalogue', 'media') else 'results'}_inbox" for kind in FOLDERS}
 OPTIONS = "options.toml"
 COPYING = "It is still being copied."
 # A copy of thousands of clips is taken in a few batches, and not held up until its last.
 _LONGEST_WAIT_FOR_OTHERS_S = 300
+_UNREADABLE = "It cannot be read. Give this user permission to read it."
 _MANIFEST = re.compile(r"manifest\.(csv|tsv|xlsx?|parquet)", re.IGNORECASE)
 # What browsers, Excel, sync clients and the systems leave beside a user's files.
 _UNFINISHED = re.compile(
-    r"^(\.|~|__MACOSX$|Thumbs\.db$|desktop\.ini$)|(~|\.(part|partial|filepart|crdownload|download|tmp))$", re.IGNORECASE
+    r"^(\.|~|(__MACOSX|Thumbs\.db|desktop\.ini|Icon\r)$)|(~|\.(part|partial|filepart|crdownload|download|tmp))$",
+    re.IGNORECASE,
 )
-_DATED = re.compile(r"(?P<sale>.+?)\s+(?P<date>\d{4}-\d\d-\d\d)")
 
 
 @dataclass(frozen=True)
 class Arrival:
-    path: Path
+    place: str
     name: str
     """Its path within the inbox."""
     stamp: str
@@ -48,8 +52,14 @@ class Arrival:
     """The options, layouts and manifests of its folder and of those above it, outermost first."""
     sale: str | None = None
     date: str | None = None
-    """A sale's first day, where the name gives it."""
+    """A sale's first day, where its name gives it, or that of a catalogue which came with it."""
     waits: str | None = None
+    seen: bool = False
+    """It was taken or refused before, and has not been saved since."""
+
+    @property
+    def path(self) -> Path:
+        return Path(self.place)
 
     @property
     def manifest(self) -> Path | None:
@@ -80,27 +90,46 @@ def arrivals(home: Home, kind: str) -> list[Arrival]:
     if not present:
         return []
     # A file that could not be queued gets another try each day, as the cause may have been a full disk.
-    taken = dict(
-        home.db.rows("select name, stamp from landing.inbox where problem is null or taken_on = %s", [dt.date.today()])
+    noted = home.db.rows(
+        """select name, stamp, problem is null or taken_on = %s from landing.inbox
+           where split_part(name, '/', 1) = any(%s)""",
+        [dt.date.today(), list({each.name.partition("/")[0] for each in present})],
     )
+    taken = {name: stamp for name, stamp, stands in noted if stands}
     new = sorted((each for each in present if taken.get(each.name) != each.stamp), key=lambda e: (e.modified, e.name))
-    if kind in ("catalogue", "media") and new:
-        sales = [row.sale for row in home.db.rows("select sale from records.sales")]
-        new = [_with_sale(each, kind, sales) for each in new]
-    return _once_copied(new, home.settings.upkeep.settle_s)
+    if not new:
+        return []
+    before = {name: _own(stamp) for name, stamp, _ in noted}
+    new = [replace(each, seen=True) if before.get(each.name) == _own(each.stamp) else each for each in new]
+    return _once_copied(_with_sales(home, kind, new), home.settings.upkeep.settle_s)
+
+
+def taken_after(home: Home, kind: str, older: Sequence[Arrival]) -> list[Arrival]:
+    """The files that were taken, are still there, and may correct one of these."""
+    if not older:
+        return []
+    taken = dict(home.db.rows("select name, stamp from landing.inbox where problem is null"))
+    held = [replace(file, seen=True) for file in files_of(home, kind) if taken.get(file.name) == file.stamp]
+    since = {file.sale: file.modified for file in sorted(older, key=lambda file: -file.modified)}
+    return [file for file in _with_sales(home, kind, held) if file.modified > since.get(file.sale, float("inf"))]
+
+
+def let_settle(home: Home) -> None:
+    """For a command, which may follow a copy at once, and looks only once."""
+    if any(file.waits == COPYING for kind in FOLDERS for file in arrivals(home, kind)):
+        say("Waiting for the inbox's files to lie still...")
+        time.sleep(min(home.settings.upkeep.settle_s, _LONGEST_WAIT_FOR_OTHERS_S))
 
 
 def files_of(home: Home, kind: str) -> Iterator[Arrival]:
-    root = inbox_folder(home)
-    for folder in _entries(root):
+    for folder in _top(home):
         if folder.is_dir() and _kind_of(folder.name) == kind:
-            yield from _below(Path(folder.path), folder.name, (), "")
+            yield from _below(Path(folder.path), folder.name, (), "", ())
 
 
 def strays(home: Home) -> list[str]:
     """What lies in the inbox outside its folders, where nothing looks."""
-    entries = _entries(inbox_folder(home))
-    return [_printable(entry.name) for entry in entries if not (entry.is_dir() and _kind_of(entry.name))]
+    return [_printable(entry.name) for entry in _top(home) if not (entry.is_dir() and _kind_of(entry.name))]
 
 
 def mark_taken(home: Home, files: Iterable[Arrival], problem: str | None = None) -> None:
@@ -113,10 +142,30 @@ def mark_taken(home: Home, files: Iterable[Arrival], problem: str | None = None)
         )
 
 
+def retry_after_catalogues(home: Home) -> None:
+    """Have those files taken again that lacked a sale or a lot, where that may now be there."""
+    home.db.execute(
+        """update landing.inbox set taken_on = '-infinity' where problem is not null;
+           delete from landing.inbox where name in (
+               select unnest(array[name, substring(name from '(?i)^.*?\\.zip')])
+               from landing.files join landing.rejects using (file_id)
+                   join records.lots on (lots.sale, lots.hip) = (options ->> 'sale', options ->> 'hip'),
+                   translate(substr(path, length(%(inbox)s) + 1), %(separator)s, '/') as name
+               where kind = 'media' and files.status = 'set_aside' and strpos(reason, ' has no hip ') > 0
+                   and starts_with(path, %(inbox)s) and path not in (select path from records.media_files))""",
+        {"inbox": f"{inbox_folder(home)}{os.sep}", "separator": os.sep},
+    )
+
+
+def is_in_inbox(home: Home, path: str) -> bool:
+    return Path(path).is_relative_to(inbox_folder(home))
+
+
 def refused(home: Home) -> dict[str, str]:
     """Why files that are still there, and unchanged, could not be queued."""
     rows = home.db.rows("select name, stamp, problem from landing.inbox where problem is not null order by name")
-    present = {(file.name, file.stamp) for kind in FOLDERS for file in files_of(home, kind)} if rows else set()
+    kinds = {kind for row in rows if (kind := _kind_of(row.name.partition("/")[0]))}
+    present = {(file.name, file.stamp) for kind in kinds for file in files_of(home, kind)}
     return {row.name: row.problem for row in rows if (row.name, row.stamp) in present}
 
 
@@ -125,24 +174,42 @@ def _kind_of(folder: str) -> str | None:
     return next((kind for kind, own in FOLDERS.items() if name in (kind, own)), None)
 
 
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
+def _own(stamp: str) -> str:
+    return stamp.partition(" ")[0]
+
+
+def _top(home: Home) -> list[os.DirEntry[str]]:
     try:
-        with os.scandir(folder) as entries:
-            return sorted((each for each in entries if not _UNFINISHED.search(each.name)), key=lambda each: each.name)
+        return _entries(inbox_folder(home))
     except OSError:
         return []
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        return sorted((each for each in entries if not _UNFINISHED.search(each.name)), key=lambda each: each.name)
 
 
 def _printable(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
-def _below(folder: Path, name: str, guides: tuple[Path, ...], guided: str) -> Iterator[Arrival]:
+def _below(
+    folder: Path, name: str, guides: tuple[Path, ...], guided: str, above: tuple[Path, ...]
+) -> Iterator[Arrival]:
+    try:
+        real, entries = folder.resolve(), _entries(folder)
+    except OSError:
+        yield Arrival(str(folder), name, "", 0, (), waits=_UNREADABLE)
+        return
+    # A link that leads back up would be followed for ever.
+    if any(passed.is_relative_to(real) for passed in above):
+        return
     files, folders = [], []
-    for entry in _entries(folder):
+    for entry in entries:
         # A file may be renamed between the listing and the look.
         with suppress(OSError):
-            if entry.is_dir(follow_symlinks=False):
+            if entry.is_dir():
                 folders.append(entry)
             elif entry.is_file():
                 status = entry.stat()
@@ -152,24 +219,33 @@ def _below(folder: Path, name: str, guides: tuple[Path, ...], guided: str) -> It
                 else:
                     files.append((entry, stamp, status.st_mtime))
     for entry, stamp, modified in files:
-        yield Arrival(Path(entry.path), f"{name}/{_printable(entry.name)}", stamp + guided, modified, guides)
+        yield Arrival(entry.path, f"{name}/{_printable(entry.name)}", stamp + guided, modified, guides)
     for entry in folders:
-        yield from _below(Path(entry.path), f"{name}/{_printable(entry.name)}", guides, guided)
+        yield from _below(Path(entry.path), f"{name}/{_printable(entry.name)}", guides, guided, (*above, real))
 
 
-def _with_sale(file: Arrival, kind: str, sales: list[str]) -> Arrival:
-    """A sale is named by the folder that a file is in; a catalogue in none names it itself."""
-    _, title, *deeper = PurePosixPath(file.name).parts
-    if not deeper:
-        if kind == "media":
+def _with_sales(home: Home, kind: str, files: list[Arrival]) -> list[Arrival]:
+    if kind not in ("catalogue", "media"):
+        return files
+    sales = dict.fromkeys(row.sale for row in home.db.rows("select sale from records.sales"))
+    titles = dict.fromkeys(title_of(file.name) for file in files if file.waits is None)
+    if kind == "catalogue":
+        # A sale's prices may come together with its first catalogue.
+        for title in titles:
+            sale, date = sale_named(title, sales)
+            if date:
+                sales.setdefault(sale, date)
+    named = {title: sale_named(title, sales) for title in titles}
+
+    def placed(file: Arrival) -> Arrival:
+        sale, date = named[title_of(file.name)]
+        if kind == "media" and file.name.count("/") == 1:
             return replace(file, waits="Move it into a folder that is named for its sale.")
-        title = PurePosixPath(title.removesuffix(".gz")).stem
-    dated = None if title in sales else _DATED.fullmatch(title)
-    given = dated["sale"] if dated else title.strip()
-    known = given if given in sales else next((sale for sale in sales if sale.casefold() == given.casefold()), None)
-    if kind == "media" and known is None:
-        return replace(file, waits=f'It waits for a catalogue of the sale "{given}".')
-    return replace(file, sale=known or given, date=dated["date"] if dated else None)
+        if kind == "media" and sale not in sales:
+            return replace(file, waits=f'It waits for a catalogue of the sale "{sale}".')
+        return replace(file, sale=sale, date=date or sales.get(sale))
+
+    return [file if file.waits else placed(file) for file in files]
 
 
 def _once_copied(files: list[Arrival], settle_s: float) -> list[Arrival]:
@@ -183,7 +259,7 @@ def _once_copied(files: list[Arrival], settle_s: float) -> list[Arrival]:
         if unfinished.intersection((file.path, *file.guides)):
             return COPYING
         if not os.access(file.path, os.R_OK):
-            return "It cannot be read. Give this user permission to read it."
+            return _UNREADABLE
         return COPYING if changing and still_s[file.path] < _LONGEST_WAIT_FOR_OTHERS_S else None
 
     return [file if file.waits else replace(file, waits=reason(file)) for file in files]
@@ -211,4 +287,6 @@ def _open_to_write(paths: set[Path]) -> set[Path]:
         # Only Linux tells what a file is open for.
         if getattr(file, "mode", "w") != "r"
     }
-    return {path for path in paths if os.path.realpath(path) in opened}
+    # Resolving every path of a large drop would take seconds.
+    names = {Path(path).name for path in opened}
+    return {path for path in paths if (path.name in names or path.is_symlink()) and os.path.realpath(path) in opened}

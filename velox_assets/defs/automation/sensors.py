@@ -1,6 +1,5 @@
 """The sensors. Each asks whose turn it is, so stages run in the order of `velox update`, one at a time."""
 
-from collections.abc import Collection
 from contextlib import closing
 from typing import Any
 
@@ -56,7 +55,9 @@ class _ConditionSensor(dg.AutomationConditionSensorDefinition):
         return super().evaluate_tick(context)
 
 
-def _inbox_sensor(name: str, kinds: Collection[str], keys: KeysByStage) -> dg.SensorDefinition:
+def _inbox_sensor(name: str, keys: KeysByStage) -> dg.SensorDefinition:
+    kinds = [kind for kind, sensor in inbox.SENSORS.items() if sensor == name]
+
     def selection(kind: str) -> list[dg.AssetKey]:
         # Each run is a new process, and a buyer is waiting for a clip's score.
         stages = ["inbox", "land", "publish"] if kind == "media" else ["inbox", "land"]
@@ -128,9 +129,7 @@ def sensors_for(keys: KeysByStage) -> list[dg.SensorDefinition]:
         **_EVERY_ROUND,
     )
     return [
-        _inbox_sensor("results_inbox", [kind for kind in inbox.FOLDERS if kind not in ("catalogue", "media")], keys),
-        _inbox_sensor("catalogue_inbox", ["catalogue"], keys),
-        _inbox_sensor("media_inbox", ["media"], keys),
+        *(_inbox_sensor(name, keys) for name in dict.fromkeys(inbox.SENSORS.values())),
         _backfill_sensor(keys),
         stale,
         webhook,

@@ -10,6 +10,7 @@ from velox_assets.defs.resources import HomeResource
 from velox_assets.progress import progress
 from velox_assets.storage.intake import queued_files, set_aside
 from velox_assets.storage.media_records import KIND, land_media, media_profile, publish_media
+from velox_assets.upkeep.inbox import inbox_folder
 from velox_expectations.media import media_suite
 
 
@@ -42,5 +43,5 @@ landed_media_suite = suite_check(landed_media, KIND, media_profile, media_suite)
 @dg.asset(group_name="media", kinds={"postgres"}, deps=[landed_media])
 def media(home: HomeResource) -> dg.MaterializeResult:
     """records.walks, in which a video and its keypoint file are paired, and records.takes: photos and scans."""
-    files = publish_media(home)
+    files = publish_media(home, inbox_folder(home))
     return dg.MaterializeResult(metadata={"files": files, **table_metadata(home.db, "records.takes_in_use")})

@@ -11,6 +11,8 @@ from velox_assets.defs.resources import HomeResource
 from velox_assets.progress import say
 from velox_assets.storage import records
 from velox_assets.storage.intake import queued_files, reject_rows, set_aside, set_status
+from velox_assets.storage.sales import twin_of
+from velox_assets.upkeep import inbox
 from velox_expectations import catalogues as expectations
 
 KIND = "catalogue"
@@ -33,6 +35,11 @@ def landed_catalogues(home: HomeResource) -> dg.MaterializeResult:
         except UnreadableFile as error:
             set_aside(home.db, {file.file_id: str(error)})
             continue
+        # A dropped file names its sale itself, and a word added to its name must not make a second sale.
+        if inbox.is_in_inbox(home, file.path) and (twin := twin_of(home.db, sale.name, catalogue.lots)):
+            why = f'It lists the lots of the sale "{twin}", but is named for a new one. Name it for "{twin}".'
+            set_aside(home.db, {file.file_id: why})
+            continue
         with home.db.transaction() as cursor:
             origin = {"sale": sale.name, "file_id": file.file_id}
             records.land_lots(cursor, [origin | asdict(lot) for lot in catalogue.lots])
@@ -51,6 +58,7 @@ catalogues_are_plausible = suite_check(
 def catalogues(home: HomeResource) -> dg.MaterializeResult:
     """Every sale, and the current version of each of its lots."""
     lots = records.publish_lots(home.db, queued_files(home.db, KIND, "accepted"))
+    inbox.retry_after_catalogues(home)
     say(f"Lots: {lots}.")
     counts = {f"{what} lots": count for what, count in asdict(lots).items()}
     return dg.MaterializeResult(metadata=counts | table_metadata(home.db, "records.lots"))
