@@ -1,6 +1,7 @@
 """What is stale, what the daemon would do next, and what the user is told."""
 
 import datetime as dt
+import shutil
 
 import numpy as np
 import pytest
@@ -9,8 +10,12 @@ from webhooks import webhook
 from velox_assets.demo.breeding import breed
 from velox_assets.demo.racing import race
 from velox_assets.storage import attempts
+from velox_assets.storage.instance import open_instance
+from velox_assets.upkeep import turns
 from velox_assets.upkeep.notices import deliver, tell
-from velox_assets.upkeep.turns import next_turn, set_hold
+from velox_assets.upkeep.standing import standing
+from velox_assets.upkeep.turns import may_run, next_turn, set_hold
+from velox_assets.upkeep.work import Work
 
 TODAY = dt.date.today()
 SHUT = TODAY - dt.timedelta(days=92)
@@ -41,6 +46,7 @@ def aged_in(velox):
 
 def test_the_daemon_leaves_a_past_date_alone_until_it_is_started_again(velox):
     assert turn(velox) is None
+    assert (may_run(velox.home, "rate"), may_run(velox.home, "publish_ratings")) == (False, True)
     assert "past date" in velox.table("status")["advice"]
     set_hold(velox.home, held=False)
     assert turn(velox) == "rate"
@@ -61,7 +67,7 @@ def test_a_failed_stage_stops_those_after_it_waits_longer_each_time_and_is_told_
     assert state["failed"][0].startswith("Rating horses: ")
     assert "JPN" in state["failed"][0]
     assert state["advice"].startswith("The last good tables and scores stand.")
-    assert velox.table("ratings") == before
+    assert (velox.table("ratings"), may_run(velox.home, "label")) == (before, False)
     velox.home.db.execute("update velox.attempts set ended_at = ended_at - interval '61 seconds'")
     assert turn(velox) == "rate"
     (velox.folder / "velox.toml").write_text(rules)
@@ -99,6 +105,52 @@ def test_a_run_is_running_while_the_lock_is_held_and_otherwise_was_killed(velox)
     assert velox.table("status")["failed"] == [f"Building labels and training tables: {attempts.STOPPED}"]
     assert turn(velox) == "label"
     attempts.end(db, attempt, None)
+
+
+def test_clips_that_keep_coming_do_not_starve_those_that_were_taken(velox, monkeypatch):
+    db, due = velox.home.db, {"inbox_media", "extract_walks", "score"}
+    monkeypatch.setattr(turns, "due_work", lambda stage, _: [Work(inputs="stream")] * (stage.name in due))
+    attempts.end(db, attempts.begin(db, "score", "stream", "a run"), None)
+    ran = []
+    for _ in range(4):
+        ran.append(turn(velox))
+        attempts.end(db, attempts.begin(db, ran[-1], "stream", "a run"), None)
+        due -= {ran[-1]} - {"inbox_media"}
+    assert ran == ["inbox_media", "extract_walks", "score", "inbox_media"]
+
+
+def test_a_stopped_inbox_sensor_holds_up_nothing_else_and_is_named(velox):
+    from dagster._core.definitions.run_request import InstigatorType
+    from dagster._core.remote_origin import (
+        RegisteredCodeLocationOrigin,
+        RemoteInstigatorOrigin,
+        RemoteRepositoryOrigin,
+    )
+    from dagster._core.scheduler.instigation import InstigatorState, InstigatorStatus
+
+    folder, rules = velox.folder / "inbox/results", (velox.folder / "velox.toml").read_text()
+    folder.mkdir(parents=True)
+    (folder / "june.csv").touch()
+    (velox.folder / "velox.toml").write_text(rules + "[upkeep]\nsettle_s = 0\n")
+    assert turn(velox) == "inbox_results"
+    repository = RemoteRepositoryOrigin(RegisteredCodeLocationOrigin("velox"), "__repository__")
+    origin = RemoteInstigatorOrigin(repository, "results_inbox")
+    with open_instance(velox.home) as instance:
+        instance.add_instigator_state(InstigatorState(origin, InstigatorType.SENSOR, InstigatorStatus.STOPPED))
+    assert turn(velox) is None
+    assert standing(velox.home, daemon=True).advice.startswith("Start the sensor results_inbox in Dagster's UI")
+    shutil.rmtree(folder)
+    (velox.folder / "velox.toml").write_text(rules)
+
+
+def test_an_update_waits_for_a_file_that_was_just_copied_and_says_what_became_of_it(velox):
+    rules = (velox.folder / "velox.toml").read_text()
+    (velox.folder / "velox.toml").write_text(rules + "[upkeep]\nsettle_s = 2\n")
+    (velox.folder / "inbox/catalogues").mkdir(parents=True)
+    (file := velox.folder / "inbox/catalogues/autumn.csv").write_text("hip,dam\n1,Elm\n")
+    assert "catalogues/autumn.csv: A new sale needs its first day." in velox("update").stderr
+    file.unlink()
+    (velox.folder / "velox.toml").write_text(rules)
 
 
 def test_notices_wait_for_a_webhook_that_is_down_and_never_show_its_address(velox, monkeypatch):

@@ -28,14 +28,19 @@ def update(as_of: dt.datetime | None) -> None:
 def bring_up_to_date(home: "Home") -> None:
     from velox_assets.storage.overview import overview
     from velox_assets.storage.publishing import is_current
+    from velox_assets.upkeep.inbox import let_settle
+    from velox_assets.upkeep.standing import left_in_inbox
     from velox_assets.upkeep.turns import set_hold
     from velox_assets.upkeep.work import wanted_date
 
+    let_settle(home)
     with open_runner(home) as runner:
         set_hold(home, held=wanted_date(home) < dt.date.today())
         runner.run_due()
+    for line in (left := left_in_inbox(home)):
+        say(line)
     if not runner.runs:
-        say("Nothing to do: everything is up to date.")
+        say("Nothing else to do." if left else "Nothing to do: everything is up to date.")
         return
     now = overview(home)
     say(f"As of {now['as_of']}: {now['horses']:,} horses, {now['labelled']:,} labelled, {now['elite']:,} elite.")

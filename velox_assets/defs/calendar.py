@@ -8,7 +8,8 @@ from velox_assets.defs.resources import HomeResource
 from velox_assets.storage.home import Home
 from velox_assets.upkeep.work import FIRST_MONTH, wanted_date
 
-MONTHS = dg.MonthlyPartitionsDefinition(start_date=FIRST_MONTH, end_offset=1)
+# Dagster's months turn by UTC, so east of Greenwich the user's month is for some hours the one after Dagster's.
+MONTHS = dg.MonthlyPartitionsDefinition(start_date=FIRST_MONTH, end_offset=2)
 
 
 def built_date(home: Home) -> dt.date:

@@ -13,6 +13,7 @@ from velox_assets.storage.home import Home
 from velox_assets.storage.turn import take_turn
 from velox_assets.upkeep.attempting import PARTIAL, attempting
 from velox_assets.upkeep.stages import BY_NAME, due_work
+from velox_assets.upkeep.turns import may_run
 from velox_assets.upkeep.work import Work
 
 AUTOMATIC = {"velox/automatic": "true"}
@@ -37,8 +38,8 @@ class _InTurn(dg.Executor):
             return
         with closing(home.db), take_turn(home):
             works = self._works(home, run, _planned_assets(execution_plan))
-            if AUTOMATIC.items() <= run.tags.items() and not run.parent_run_id and not any(works.values()):
-                yield dg.DagsterEvent.engine_event(plan_context, "Nothing is stale any more, so nothing runs.")
+            if AUTOMATIC.items() <= run.tags.items() and not run.parent_run_id and not _is_wanted(home, works):
+                yield dg.DagsterEvent.engine_event(plan_context, "It is no longer this work's turn, so nothing runs.")
                 return
             with attempting(home, run.run_id, works) as problems:
                 events = []
@@ -59,6 +60,10 @@ class _InTurn(dg.Executor):
             elif self._keys[name] & selected:
                 works[name] = PARTIAL
         return works
+
+
+def _is_wanted(home: Home, works: Mapping[str, Work | None]) -> bool:
+    return any(work not in (None, PARTIAL) and may_run(home, name) for name, work in works.items())
 
 
 def _planned_assets(plan: Any) -> set[dg.AssetKey]:

@@ -14,6 +14,7 @@ from velox_assets.upkeep.work import Work
 _TIMEOUT_S = 5
 _FILES_NAMED = 5
 _LONGEST_TEXT = 1500
+_TOO_OLD = "made_at < now() - interval '7 days'"
 _SET_ASIDE = """select file_id, path, reason from landing.files join landing.rejects using (file_id)
                 where status = 'set_aside' and "row" is null order by file_id"""
 
@@ -53,7 +54,7 @@ def watching(home: Home) -> Iterator[None]:
 def deliver(home: Home) -> None:
     """Send the oldest notices, until one is not taken. That one is tried again after a minute, for a week."""
     while home.settings.webhook_url:
-        home.db.execute("delete from velox.notices where made_at < now() - interval '7 days'")
+        home.db.execute(f"delete from velox.notices where {_TOO_OLD}")
         claimed = home.db.rows(
             """update velox.notices set tried_at = now()
                where notice_id = (select min(notice_id) from velox.notices)
@@ -67,6 +68,11 @@ def deliver(home: Home) -> None:
             home.db.execute("update velox.notices set problem = %s where notice_id = %s", [problem, notice.notice_id])
             return
         home.db.execute("delete from velox.notices where notice_id = %s", [notice.notice_id])
+
+
+def trouble(home: Home) -> str | None:
+    """Why notices wait. Where the webhook has since been unset, nothing clears them away."""
+    return home.db.value(f"select problem from velox.notices where problem is not null and not {_TOO_OLD} limit 1")
 
 
 def _post(url: str, body: dict[str, Any]) -> str | None:
