@@ -4,6 +4,7 @@ import contextlib
 import errno
 import os
 import random
+import re
 import subprocess
 import threading
 import time
@@ -102,7 +103,7 @@ class Running:
         """Or succeed, where the blow came too late to matter."""
         status = self.wait()
         assert status == 0 or (status == 1 and words in self.said.splitlines()[-1]), self.said
-        assert "Traceback" not in self.said, self.said
+        assert not re.search("Traceback|psycopg2|sqlalchemy", self.said), self.said
 
     def _listen(self) -> None:
         with self.process.stderr as lines:

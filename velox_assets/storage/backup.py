@@ -30,12 +30,13 @@ from velox_assets.storage.backup_format import (
     is_backup,
     open_backup,
 )
+from velox_assets.storage.database import check_locks
 from velox_assets.storage.home import Home
 from velox_assets.storage.schema import applied_versions
 from velox_assets.storage.store import original_key
 from velox_assets.storage.turn import take_turn
 
-_LEFT_OUT = "workbench/"
+_LEFT_OUT = ("workbench/", "batches/")
 # Even an update of nothing writes here.
 _WORKING_FILES = "build/"
 # Each file waits for the disk, which takes many together as fast as one.
@@ -72,7 +73,7 @@ def back_up(home: Home, file: Path) -> None:
                 members=len(archive.namelist()),
             )
             archive.writestr(CONTENTS, json.dumps(dataclasses.asdict(contents), indent=1))
-            home.db.check_locks()
+            check_locks()
 
 
 def restore(home: Home, file: Path) -> Contents:
@@ -142,7 +143,7 @@ def _refuse_unless_empty(home: Home, settings: bytes | None) -> None:
 
 def _already_restored(home: Home, files: dict[str, zipfile.ZipInfo]) -> set[str]:
     """The keys that the store holds, all of which must be the backup's own files."""
-    held = {file.key for file in home.store.keys("") if not file.key.startswith((_LEFT_OUT, _WORKING_FILES))}
+    held = {file.key for file in home.store.keys("") if not file.key.startswith((*_LEFT_OUT, _WORKING_FILES))}
 
     def is_the_backups(key: str) -> bool:
         with home.store.open(key) as stream:

@@ -27,8 +27,20 @@ from (values ('statement_timeout', '0'), ('lock_timeout', '0'), ('idle_session_t
 ) as wanted (name, value)
 where current_setting(name, true) is not null
 """
-# The connections through which this process holds locks, by address, whichever Database took them.
-_LOCK_HOLDERS: dict[str, list[Any]] = {}
+# The connections through which this process holds locks, whichever Database took them.
+_LOCK_HOLDERS: list[Any] = []
+
+
+def check_locks() -> None:
+    """Raise `DatabaseLost` if this process has lost a lock, which another may by now hold."""
+    for connection in list(_LOCK_HOLDERS):
+        try:
+            with connection.cursor() as cursor:
+                cursor.execute("select 1")
+        except psycopg2.Error as error:
+            # Another thread may have let it go meanwhile.
+            if connection in _LOCK_HOLDERS:
+                raise DatabaseLost from error
 
 
 class Database:
@@ -80,7 +92,6 @@ class Database:
 
         A restart of the server lets it go too. This process can then open no new connection until it leaves the block.
         """
-        holders = _LOCK_HOLDERS.setdefault(self.url, [])
         with closing(self._connect()) as connection, connection.cursor() as cursor:
             connection.autocommit = True
             cursor.execute(_LOCK_SETTINGS)
@@ -88,15 +99,15 @@ class Database:
             if not cursor.fetchone()[0]:
                 say(WAITING)
                 cursor.execute("select pg_advisory_lock(hashtext(%s))", [f"velox {name}"])
-            holders.append(connection)
+            _LOCK_HOLDERS.append(connection)
             try:
                 yield
             except Exception:
                 # Whatever failed, and however it was worded, a lost server is the cause.
-                self.check_locks()
+                check_locks()
                 raise
             finally:
-                holders.remove(connection)
+                _LOCK_HOLDERS.remove(connection)
 
     def is_locked(self, name: str) -> bool:
         """Whether anyone holds a lock. Asking takes nothing, and so makes nobody wait."""
@@ -105,18 +116,6 @@ class Database:
                       where locktype = 'advisory' and datname = current_database()
                           and (classid::bigint << 32 | objid::bigint) = hashtext(%s))"""
         return bool(self.value(held, [f"velox {name}"]))
-
-    def check_locks(self) -> None:
-        """Raise `DatabaseLost` if this process has lost a lock, which another may by now hold."""
-        holders = _LOCK_HOLDERS.get(self.url, [])
-        for connection in list(holders):
-            try:
-                with connection.cursor() as cursor:
-                    cursor.execute("select 1")
-            except psycopg2.Error as error:
-                # Another thread may have let it go meanwhile.
-                if connection in holders:
-                    raise DatabaseLost from error
 
     def read(self, sql: str, parameters: Parameters = None) -> "pa.Table":
         """A query's result as Arrow. PostgreSQL's `numeric` arrives as text, so cast it to float8."""
@@ -162,7 +161,7 @@ class Database:
         if self._bulk_origin is None:
             self._bulk_origin = dbapi.connect(self.url, autocommit=True)
         with self._bulk_origin.adbc_clone() as connection:
-            self.check_locks()
+            check_locks()
             with connection.cursor() as cursor:
                 yield cursor
             connection.commit()
@@ -192,5 +191,5 @@ class Database:
                 "Check VELOX_DATABASE_URL, or unset it to use the embedded database."
             ) from None
         self._has_answered = True
-        self.check_locks()
+        check_locks()
         return connection
