@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import zipfile
 
 import pytest
 from webhooks import webhook
@@ -10,6 +11,7 @@ from webhooks import webhook
 from velox_assets.cli.session import open_runner
 from velox_assets.demo.walks import write_walk
 from velox_assets.storage import intake
+from velox_assets.storage.store import original_key
 from velox_assets.upkeep import inbox
 from velox_assets.upkeep.stages import BY_NAME, due_work
 
@@ -145,6 +147,20 @@ def test_a_sale_is_named_by_its_file_or_folder_and_its_media_wait_for_it(velox):
     drop(velox, "catalogues/Autumn 2024/late entry.csv", LOTS + "9,filly,Sire,Dam 9\n")
     take(velox, "catalogue")
     assert len(velox.table("lots", "autumn 2024")) == 9
+
+
+def test_half_an_archive_leaves_nothing_behind_once_the_whole_has_come(velox):
+    archive = drop(velox, "results/june.zip")
+    with zipfile.ZipFile(archive, "w") as zipped:
+        zipped.writestr("june.csv", HEADER + race("2020-06-01", "Ash", "Birch"))
+    whole = archive.read_bytes()
+    archive.write_bytes(whole[:60])
+    take(velox, "results")
+    half = original_key(intake.content_hash(archive))
+    assert "cut off" in velox.table("status")["failed"][0]
+    archive.write_bytes(whole)
+    take(velox, "results")
+    assert (winners(velox), velox.table("status")["failed"], velox.home.store.exists(half)) == (["Ash"], [], False)
 
 
 def test_a_correction_can_be_undone_and_a_file_that_is_only_touched_undoes_nothing(velox):

@@ -114,6 +114,18 @@ def discard_set_aside(home: Home, file_ids: Sequence[int]) -> None:
         home.store.remove(original_key(row.sha256))
 
 
+def forget_set_aside(home: Home, kind: str, paths: Sequence[str]) -> None:
+    """Forget what was set aside of files that have since been saved again, or of their members."""
+    rows = home.db.rows(
+        f"select file_id, path from landing.files where (kind, status) = (%s, 'set_aside') and not ({WANTS_A_HIP})",
+        [kind],
+    )
+    saved = set(map(Path, paths))
+    if file_ids := [row.file_id for row in rows if not saved.isdisjoint((Path(row.path), *Path(row.path).parents))]:
+        discard_set_aside(home, file_ids)
+        home.db.execute("delete from landing.files where file_id = any(%s)", [file_ids])
+
+
 def queued_files(db: Database, kind: str, *statuses: Status) -> list[QueuedFile]:
     """The files of a kind that have one of the statuses, oldest first."""
     rows = db.rows(

@@ -285,15 +285,14 @@ def publish_lots(db: Database, files: Sequence[QueuedFile]) -> Published:
 def standing_rejects(db: Database, *, everything: bool) -> list[Any]:
     """File, row and reason, less those of files since imported again, corrected or under a layout."""
     return db.rows(
-        """with files as (
-               select *, exists (
-                   select from landing.files again
-                   where again.status = 'published' and again.file_id > files.file_id
-                       and (again.path = files.path or files.sha256 in (again.sha256, again.options ->> 'races'))
-               ) as superseded
-               from landing.files where file_id in (select file_id from landing.rejects)
+        """with later as (
+               select mark, max(file_id) as file_id
+               from landing.files, unnest(array[path, sha256, options ->> 'races']) as mark
+               where status = 'published' and exists (select from landing.rejects) group by mark
            )
-           select path, "row", reason from landing.rejects join files using (file_id)
-           where %s or not superseded order by file_id, "row" nulls first""",
+           select path, "row", reason from landing.rejects join landing.files using (file_id)
+           left join later as by_path on by_path.mark = path left join later as by_content on by_content.mark = sha256
+           where %s or (greatest(by_path.file_id, by_content.file_id) > files.file_id) is not true
+           order by files.file_id, "row" nulls first""",
         [everything],
     )

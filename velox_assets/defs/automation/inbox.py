@@ -15,7 +15,7 @@ from velox_assets.defs.resources import HomeResource
 from velox_assets.errors import VeloxError
 from velox_assets.progress import say
 from velox_assets.storage.home import Home
-from velox_assets.storage.intake import Offer, make_way, queue_files
+from velox_assets.storage.intake import Offer, forget_set_aside, make_way, queue_files
 from velox_assets.storage.outages import DatabaseLost
 from velox_assets.storage.store import StoreUnavailable
 from velox_assets.upkeep import inbox, notices
@@ -36,6 +36,7 @@ def _inbox_asset(kind: str) -> dg.AssetsDefinition:
     )
     def dropped(home: HomeResource) -> dg.MaterializeResult:
         files = inbox.ready(home, kind)
+        forget_set_aside(home, kind, [file.place for file in files if not file.seen])
         queued = _take_media(home, files) if kind == "media" else _take_tables(home, kind, files)
         return dg.MaterializeResult(metadata={"files": len(queued), "first files": queued[:20]})
 
