@@ -68,7 +68,11 @@ def _openvino() -> Any:
 
 @cache
 def _core() -> Any:
-    return _openvino().Core()
+    openvino = _openvino()
+    # The first view of a tensor lets the GIL go while it holds a C++ lock, and a second thread would then wait for
+    # that lock, GIL in hand, for ever. So the first is taken here, where threads come one at a time.
+    _ = openvino.Tensor(openvino.Type.u8, [1]).data
+    return openvino.Core()
 
 
 def _convert(module: Any, shape: tuple[int, ...], file: Path) -> None:

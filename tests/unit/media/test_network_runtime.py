@@ -85,3 +85,26 @@ def test_no_other_process_may_convert_or_load_a_network_that_is_being_converted(
         return module()
 
     assert Network("small", build, tmp_path)(IMAGES)[0].shape == (7, 4, 14, 22)
+
+
+# OpenVINO imports NumPy as it makes its first array, so a slow import holds one thread there until the other comes.
+TWO_FIRST_USES = """
+import builtins, pathlib, sys, time
+from concurrent.futures import ThreadPoolExecutor
+import numpy as np
+from velox_ml.video.runtime import Network
+
+network, images = Network("small", None, pathlib.Path(sys.argv[1])), np.zeros((1, 16, 24, 3), np.uint8)
+network.compiled(images[0].shape)
+with ThreadPoolExecutor(2) as pool:
+    usual_import = builtins.__import__
+    builtins.__import__ = lambda *arguments, **options: time.sleep(0.05) or usual_import(*arguments, **options)
+    print(*(outputs[0].shape[1] for outputs in pool.map(network, [images, images])))
+"""
+
+
+@on_a_cpu
+def test_two_threads_may_be_the_first_to_use_a_network(tmp_path):
+    Network("small", module, tmp_path)(IMAGES)
+    command = [sys.executable, "-c", TWO_FIRST_USES, tmp_path]
+    assert subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout.split() == ["4", "4"]
