@@ -25,8 +25,8 @@ from benchmarks.table.rows import Measure, Row
 SECTIONS = {
     "records": records.ROWS,
     "selection": selection.ROWS,
-    "footage": footage.ROWS,
     "racing": racing.ROWS,
+    "footage": footage.ROWS,
     "backups": backups.ROWS,
 }
 
