@@ -4,6 +4,7 @@ import zipfile
 import pytest
 
 from velox_assets.demo.walks import write_walk
+from velox_assets.readers import media
 from velox_assets.readers.media import find_files
 from velox_assets.readers.media_zips import unpacked
 
@@ -138,3 +139,23 @@ def test_with_no_pose_model_only_a_badly_filmed_walk_needs_a_retake(velox, tmp_p
     said = velox("report", "autumn", "--out", tmp_path / "report", "--videos", 0, "--hips", 41).stderr
     assert "velox pose label" in said
     assert len(list(velox.folder.glob("store/previews/*.mp4"))) == 1
+
+
+def test_a_file_that_breaks_its_reader_is_set_aside_and_blocks_no_other(velox, tmp_path, monkeypatch):
+    inspect = media.inspect_media
+    monkeypatch.setattr(media, "inspect_media", lambda *given: 1 / 0 if "Hip 51" in given[1] else inspect(*given))
+    walk(tmp_path / "Hip 51.mp4", 51)
+    walk(tmp_path / "Hip 52.mp4", 52)
+    assert "Hip 51.mp4: Velox failed to read it (ZeroDivisionError" in take_in(velox, tmp_path, status=3).stderr
+    assert filed(velox, 51, 52) == [("52", "Hip 52.mp4", True)]
+
+
+def test_a_walk_that_breaks_the_extractor_is_named_and_not_written_off(velox, tmp_path, monkeypatch):
+    walk(tmp_path / "Hip 53.mp4", 53)
+    with monkeypatch.context() as patch:
+        patch.setattr("velox_assets.defs.media.extractor.extract_views", lambda *_: 1 / 0)
+        said = take_in(velox, tmp_path, status=1).stderr
+    assert "Hip 53.mp4, of hip 53 in autumn" in said
+    assert '`velox walks "autumn" --remove 53`' in said
+    take_in(velox, tmp_path)
+    assert filed(velox, 53) == [("53", "Hip 53.mp4", True)]

@@ -11,6 +11,7 @@ import pyarrow as pa
 from pyarrow.parquet import ParquetWriter
 
 from velox_assets.progress import progress
+from velox_assets.readers.faults import UNFORESEEN, reason_of
 from velox_assets.readers.result_fields import RESULTS
 from velox_assets.readers.results import RUNNERS, ResultsFile, read_runners
 from velox_assets.readers.tables import UnreadableFile
@@ -216,7 +217,7 @@ def _parse(files: Sequence[ResultsFile], parsed: Path) -> dict[int, str]:
                         writer.write_table(pa.concat_tables(pending).combine_chunks())
                         rows_read.update(pending_rows)
                         pending, pending_rows = [], 0
-            except UnreadableFile as error:
-                unreadable[file.file_id] = str(error)
+            except (UnreadableFile, *UNFORESEEN) as error:
+                unreadable[file.file_id] = reason_of(error)
         writer.write_table(pa.concat_tables([RUNNERS.empty_table(), *pending]).combine_chunks())
     return unreadable

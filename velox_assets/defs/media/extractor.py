@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import lru_cache
 
-from velox_assets.errors import VeloxError
+from velox_assets.defs.media.blame import blaming
 from velox_assets.readers.keypoints import read_keypoints
 from velox_assets.storage.home import Home
 from velox_assets.storage.media import KEYPOINTS, Extraction, is_extracted, save_unusable, save_views
@@ -13,7 +13,6 @@ from velox_assets.storage.pose import load_tracker
 from velox_assets.storage.store import original_key
 from velox_ml.gait.images import load_pyts
 from velox_ml.pose.tracking import PoseTracker
-from velox_ml.video.backbone import WeightsUnavailable
 from velox_ml.video.clips import open_video
 from velox_ml.video.extraction import extract_views, walk_from_file
 from velox_ml.video.features import UnusableWalk
@@ -53,14 +52,17 @@ def extract_walks(home: Home, batch: Sequence[Extraction]) -> Iterator[int]:
         return
     load_pyts()
     trackers = {name: _tracker(home, name) for name in {work.pose_model for work in left} - {""}}
+
+    def extract(work: Extraction) -> None:
+        with blaming(home, work.walk_id):
+            _extract(home, work, trackers)
+
     pool = ThreadPoolExecutor(_WORKERS)
     try:
         # The first goes alone, so that native libraries are not loaded while another thread is inside one.
-        _extract(home, left[0], trackers)
+        extract(left[0])
         yield 1
-        for _ in pool.map(lambda work: _extract(home, work, trackers), left[1:]):
+        for _ in pool.map(extract, left[1:]):
             yield 1
-    except WeightsUnavailable as error:
-        raise VeloxError(str(error)) from None
     finally:
         pool.shutdown(cancel_futures=True)

@@ -8,6 +8,7 @@ from velox_assets.defs.gatekeeping import suite_check
 from velox_assets.defs.metadata import table_metadata
 from velox_assets.defs.resources import HomeResource
 from velox_assets.progress import progress
+from velox_assets.readers.faults import UNFORESEEN, reason_of
 from velox_assets.storage.intake import queued_files, set_aside
 from velox_assets.storage.media_records import KIND, land_media, media_profile, publish_media
 from velox_assets.upkeep.inbox import inbox_folder
@@ -24,8 +25,8 @@ def landed_media(home: HomeResource) -> dg.MaterializeResult:
         try:
             medium, fps = file.options.get("medium", "walk"), file.options.get("fps")
             facts = inspect_media(home.store.local_path(file.key), file.path, medium, fps)
-        except UnreadableMedia as error:
-            refused[file.file_id] = file.options.get("refused") or str(error)
+        except (UnreadableMedia, *UNFORESEEN) as error:
+            refused[file.file_id] = file.options.get("refused") or reason_of(error)
             continue
         if problem := file.options.get("problem"):
             refused[file.file_id] = problem

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from velox_assets.errors import VeloxError
+from velox_assets.defs.media.blame import blaming
 from velox_assets.readers.media import UnreadableMedia, read_scan
 from velox_assets.readers.pictures import read_photo
 from velox_assets.storage.home import Home
@@ -12,7 +12,6 @@ from velox_assets.storage.takes import PICTURE, SECTOR_VIDEO, TakeWork, is_proce
 from velox_ml.cardio.extraction import extract_scan
 from velox_ml.detection.retakes import Retake
 from velox_ml.photo.extraction import extract_photo
-from velox_ml.video.backbone import WeightsUnavailable
 from velox_ml.video.encoding import encode_jpeg
 from velox_ml.video.runtime import usable_cores
 
@@ -32,8 +31,6 @@ def _extract(home: Home, work: TakeWork) -> None:
             save_take(home, work, files, scan.embeddings, scan.measures)
     except (UnreadableMedia, Retake) as error:
         save_unusable_take(home, work, str(error))
-    except WeightsUnavailable as error:
-        raise VeloxError(str(error)) from None
 
 
 def extract_takes(home: Home, due: Sequence[TakeWork]) -> Iterator[int]:
@@ -41,9 +38,14 @@ def extract_takes(home: Home, due: Sequence[TakeWork]) -> Iterator[int]:
     stored = home.store.each(lambda work: is_processed(home, work), due)
     left = {work.key: work for work, done in zip(due, stored, strict=True) if not done}.values()
     yield len(due) - len(left)
+
+    def extract(work: TakeWork) -> None:
+        with blaming(home, work.take_id):
+            _extract(home, work)
+
     pool = ThreadPoolExecutor(min(_MAX_WORKERS, usable_cores()))
     try:
-        for _ in pool.map(lambda work: _extract(home, work), left):
+        for _ in pool.map(extract, left):
             yield 1
     finally:
         pool.shutdown(cancel_futures=True)

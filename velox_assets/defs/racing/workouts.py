@@ -6,6 +6,7 @@ from velox_assets.defs.gatekeeping import suite_check
 from velox_assets.defs.metadata import table_metadata
 from velox_assets.defs.resources import HomeResource
 from velox_assets.errors import VeloxError
+from velox_assets.readers.faults import UNFORESEEN, reason_of
 from velox_assets.storage import race_workouts as stored
 from velox_assets.storage.intake import set_aside
 from velox_assets.storage.records import files_to_land
@@ -22,8 +23,8 @@ def landed_workouts(home: HomeResource) -> dg.MaterializeResult:
         path = home.store.local_path(file.key)
         try:
             read = read_workouts(path, file.options.get("dates"))
-        except VeloxError as error:
-            set_aside(home.db, {file.file_id: str(error)})
+        except (VeloxError, *UNFORESEEN) as error:
+            set_aside(home.db, {file.file_id: reason_of(error)})
         else:
             stored.land_workouts(home.db, file.file_id, read.rows, read.rejects)
     return dg.MaterializeResult(metadata={"files": len(files), **table_metadata(home.db, "landing.workouts")})

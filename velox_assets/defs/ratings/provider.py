@@ -9,6 +9,7 @@ from velox_assets.defs.metadata import table_metadata
 from velox_assets.defs.resources import HomeResource
 from velox_assets.errors import VeloxError
 from velox_assets.progress import progress, say
+from velox_assets.readers.faults import UNFORESEEN, reason_of
 from velox_assets.storage import ratings_provider as stored
 from velox_assets.storage.intake import set_aside
 from velox_assets.storage.records import files_to_land
@@ -49,8 +50,8 @@ def landed_ratings(home: HomeResource) -> dg.MaterializeResult:
         given, path = file.options.get("date"), home.store.local_path(file.key)
         try:
             read = read_provider_ratings(path, given and dt.date.fromisoformat(given))
-        except VeloxError as error:
-            set_aside(home.db, {file.file_id: str(error)})
+        except (VeloxError, *UNFORESEEN) as error:
+            set_aside(home.db, {file.file_id: reason_of(error)})
         else:
             rejects = [(reject.row, reject.reason) for reject in read.rejects]
             stored.land_answers(home.db, file.file_id, [vars(answer) for answer in read.answers], rejects)

@@ -9,6 +9,7 @@ from velox_assets.defs.gatekeeping import suite_check
 from velox_assets.defs.metadata import table_metadata
 from velox_assets.defs.resources import HomeResource
 from velox_assets.progress import say
+from velox_assets.readers.faults import UNFORESEEN, reason_of
 from velox_assets.storage import records
 from velox_assets.storage.intake import queued_files, reject_rows, set_aside, set_status
 from velox_assets.storage.sales import twin_of
@@ -32,8 +33,8 @@ def landed_catalogues(home: HomeResource) -> dg.MaterializeResult:
         layout = Layout(**given["layout"]) if "layout" in given else None
         try:
             catalogue = read_catalogue(home.store.local_path(file.key), sale, layout, given.get("dates"))
-        except UnreadableFile as error:
-            set_aside(home.db, {file.file_id: str(error)})
+        except (UnreadableFile, *UNFORESEEN) as error:
+            set_aside(home.db, {file.file_id: reason_of(error)})
             continue
         # A dropped file names its sale itself, and a word added to its name must not make a second sale.
         if inbox.is_in_inbox(home, file.path) and (twin := twin_of(home.db, sale.name, catalogue.lots)):

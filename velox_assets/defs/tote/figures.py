@@ -8,6 +8,7 @@ from velox_assets.defs.gatekeeping import suite_check
 from velox_assets.defs.metadata import table_metadata
 from velox_assets.defs.resources import HomeResource
 from velox_assets.progress import say
+from velox_assets.readers.faults import UNFORESEEN, reason_of
 from velox_assets.storage import records, tote
 from velox_assets.storage.home import Home
 from velox_assets.storage.intake import queued_files, reject_rows, set_aside, set_status
@@ -70,8 +71,8 @@ def _land(home: Home, figures: tote.Figures) -> dg.MaterializeResult:
                 home.db.append(table, batch.rows.append_column("file_id", pa.repeat(file.file_id, len(batch.rows))))
                 rejects += [(file.file_id, each.row, each.reason) for each in batch.rejects]
                 rows += len(batch.rows)
-        except UnreadableFile as error:
-            set_aside(home.db, {file.file_id: str(error)})
+        except (UnreadableFile, *UNFORESEEN) as error:
+            set_aside(home.db, {file.file_id: reason_of(error)})
             continue
         with home.db.transaction() as cursor:
             cursor.execute(f"analyze {table}")
