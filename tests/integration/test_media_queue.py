@@ -143,19 +143,19 @@ def test_with_no_pose_model_only_a_badly_filmed_walk_needs_a_retake(velox, tmp_p
 
 def test_a_file_that_breaks_its_reader_is_set_aside_and_blocks_no_other(velox, tmp_path, monkeypatch):
     inspect = media.inspect_media
-    monkeypatch.setattr(media, "inspect_media", lambda *given: 1 / 0 if "Hip 51" in given[1] else inspect(*given))
-    walk(tmp_path / "Hip 51.mp4", 51)
-    walk(tmp_path / "Hip 52.mp4", 52)
-    assert "Hip 51.mp4: Velox failed to read it (ZeroDivisionError" in take_in(velox, tmp_path, status=3).stderr
-    assert filed(velox, 51, 52) == [("52", "Hip 52.mp4", True)]
+    monkeypatch.setattr(media, "inspect_media", lambda *given: 1 / 0 if "Hip 56" in given[1] else inspect(*given))
+    walk(tmp_path / "Hip 56.mp4", 56)
+    walk(tmp_path / "Hip 57.mp4", 57)
+    assert "Hip 56.mp4: Velox failed to read it (ZeroDivisionError" in take_in(velox, tmp_path, status=3).stderr
+    assert filed(velox, 56, 57) == [("57", "Hip 57.mp4", True)]
 
 
 def test_a_walk_that_breaks_the_extractor_is_named_and_not_written_off(velox, tmp_path, monkeypatch):
-    walk(tmp_path / "Hip 53.mp4", 53)
+    walk(tmp_path / "Hip 58.mp4", 58)
     with monkeypatch.context() as patch:
         patch.setattr("velox_assets.defs.media.extractor.extract_views", lambda *_: 1 / 0)
         said = take_in(velox, tmp_path, status=1).stderr
-    assert "Hip 53.mp4, of hip 53 in autumn" in said
-    assert '`velox walks "autumn" --remove 53`' in said
+    assert "Hip 58.mp4, of hip 58 in autumn" in said
+    assert '`velox walks "autumn" --remove 58`' in said
     take_in(velox, tmp_path)
-    assert filed(velox, 53) == [("53", "Hip 53.mp4", True)]
+    assert filed(velox, 58) == [("58", "Hip 58.mp4", True)]
