@@ -36,7 +36,7 @@ def open_home() -> "Home":
 def open_runner(home: "Home") -> Iterator["Runner"]:
     """The way to change a home. One command or run holds it at a time; others wait their turn."""
     from velox_assets.defs.runner import Runner
-    from velox_assets.storage.attempts import CHANGING
+    from velox_assets.storage.turn import take_turn
     from velox_assets.upkeep.notices import deliver
 
     def define(with_dbt: bool) -> "dg.Definitions":
@@ -44,7 +44,7 @@ def open_runner(home: "Home") -> Iterator["Runner"]:
 
         return build_definitions(home, with_dbt)
 
-    with home.db.lock(CHANGING), Runner(home, define) as runner:
+    with take_turn(home), Runner(home, define) as runner:
         try:
             yield runner
         except VeloxError:
