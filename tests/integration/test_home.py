@@ -9,6 +9,8 @@ import psycopg2
 import pyarrow as pa
 import pytest
 
+from velox_assets.storage.backup_database import holds_data
+from velox_assets.storage.database import Database
 from velox_assets.storage.schema import migrations
 
 
@@ -84,6 +86,16 @@ def test_a_server_of_the_users_own_holds_everything_and_an_update_needs_no_netwo
     with psycopg2.connect(url) as connection, connection.cursor() as cursor:
         cursor.execute("select count(*) from dagster.runs where status = 'SUCCESS'")
         assert cursor.fetchone()[0] >= 2
+    assert not holds_data(Database(url))
+
+
+def test_a_database_that_is_not_the_users_to_fill_is_explained(velox):
+    server = velox.home.db
+    server.execute("create role guest login password 'guest'")
+    server.execute("create database taken")
+    url = f"postgresql://guest:guest@127.0.0.1:{server.parts()['port']}/taken"
+    said = velox.process("models", "list", status=1, env={"VELOX_DATABASE_URL": url}).stderr
+    assert said.startswith("Error: Velox cannot make its tables: permission denied")
 
 
 def test_a_wrong_address_is_explained_without_showing_its_password(velox):

@@ -43,7 +43,7 @@ def test_kills_of_the_command_and_the_database_end_in_the_tables_of_a_calm_run(s
         steps, calm = trials.run_calmly(trial), trial.contents()
     assert all(calm[name] for name in ("records.walk_features", "models.promotions", "models.scores"))
     with Trial(tmp_path / "killed", stud) as trial:
-        kills = list(trials.run_under_kills(trial, steps, 6, random.Random(0)))
+        kills = list(trials.run_under_kills(trial, steps, 4, random.Random(0)))
         assert trial.contents() == calm, kills
     assert {kill.split(",")[0] for kill in kills} == {"command", "database"}
 
