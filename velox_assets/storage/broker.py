@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from typing import Any, cast
+from typing import Any
 
 import redis
 from kombu.exceptions import OperationalError
@@ -69,9 +69,12 @@ class Broker:
     def announce(self, worker: Worker) -> None:
         with self.asking():
             # By the server's clock, since the machines' own may differ.
-            now, _ = cast(tuple[int, int], self._redis.time())
+            now, _ = self._redis.time()
             entry = json.dumps([now, asdict(worker)])
-            self._redis.pipeline().hset(self._roll, worker.name, entry).expire(self._roll, _KEPT_S).execute()  # type: ignore[union-attr]
+            together = self._redis.pipeline()
+            together.hset(self._roll, worker.name, entry)
+            together.expire(self._roll, _KEPT_S)
+            together.execute()
 
     def sign_off(self, name: str) -> None:
         with self.asking():
