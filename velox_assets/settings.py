@@ -98,7 +98,7 @@ def load_settings(*, demo: bool = False, home: Path | None = None) -> Settings:
     os.environ.update(_QUIET_DEPENDENCIES)
     # Threads that spin while they wait make torch many times slower when anything else wants a core.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    demo = demo or os.environ.get("VELOX_DEMO") == "1"
+    demo = demo or demo_is_set()
     folder = home_folder(demo=demo, root=home)
     rules = _read_rules(folder / "velox.toml")
     rules["webhook_url"] = os.environ.get("VELOX_WEBHOOK_URL") or None
@@ -112,6 +112,10 @@ def load_settings(*, demo: bool = False, home: Path | None = None) -> Settings:
         provider_key=os.environ.get("VELOX_PROVIDER_KEY") or None,
         **rules,
     )
+
+
+def demo_is_set() -> bool:
+    return os.environ.get("VELOX_DEMO") == "1"
 
 
 def home_folder(*, demo: bool, root: Path | None = None) -> Path:

@@ -18,6 +18,7 @@ from velox_assets.storage import backup, backup_database
 from velox_assets.storage.programs import postgres_program
 from velox_assets.storage.registry import Registry
 from velox_assets.storage.server import free_port
+from velox_assets.storage.store import original_key
 from velox_assets.storage.turn import take_turn
 
 EVERY_TABLE = """select format('%I.%I', schemaname, tablename) from pg_tables
@@ -136,6 +137,54 @@ def test_a_backup_replaces_only_a_backup_and_only_once_it_is_whole(farm, empty, 
     assert "disk is full" in farm("backup", farm.file, status=1).stderr
     assert list(farm.file.parent.iterdir()) == [farm.file]
     assert (farm.file.read_bytes(), results.read_text()) == (before, "date,horse\n")
+
+
+def test_a_backup_replaces_none_that_holds_what_it_lacks(farm, tmp_path):
+    def of_the_demo(members):
+        members["backup.json"] = json.dumps(json.loads(members["backup.json"]) | {"simulated": True})
+
+    def of_another_home(members):
+        for name in [name for name in members if name.startswith("store/originals/")]:
+            members[f"{name}0"] = members.pop(name)
+
+    def of_another_program(members):
+        members["backup.json"] = "{}"
+
+    for change in (of_the_demo, of_another_home, of_another_program):
+        before = rewritten(farm.file, tmp_path / "earlier.zip", change).read_bytes()
+        assert "left alone" in farm("backup", tmp_path / "earlier.zip", status=1).stderr
+        assert (tmp_path / "earlier.zip").read_bytes() == before
+
+    original = farm.home.store.local_path(original_key(farm.home.db.value("select sha256 from landing.files")))
+    lost = original.rename(tmp_path / "lost")
+    try:
+        assert "holds 1 imported files" in farm("backup", farm.file, status=1).stderr
+    finally:
+        lost.rename(original)
+
+
+def test_no_backup_is_made_among_working_files_or_without_the_homes_database(farm, empty, tmp_path):
+    assert "Choose a place outside" in farm("backup", farm.home.folder("landing") / "farm.zip", status=1).stderr
+    empty.home.store.write(original_key("ab" * 32), b"known to the database on a server")
+    assert "Check VELOX_DATABASE_URL" in empty("backup", tmp_path / "half.zip", status=1).stderr
+    empty.home.store.remove("originals")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_demos_folder_is_simulated_under_any_name(farm, empty, tmp_path):
+    mark, file = farm.folder / "made-by-velox-demo", tmp_path / "Écurie du haras.zip"
+    mark.touch()
+    try:
+        farm("backup", file)
+        farm("backup", file)
+    finally:
+        mark.unlink()
+    assert "is a backup of the demo" in empty("restore", file, status=1).stderr
+
+
+def test_down_for_the_demo_leaves_the_real_home_running(empty):
+    empty.process("down", env={"VELOX_DEMO": "1"})
+    assert empty.home.server.is_running()
 
 
 def test_a_backup_waits_for_a_run_and_is_of_one_moment(farm, tmp_path, monkeypatch):

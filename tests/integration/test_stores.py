@@ -9,6 +9,7 @@ import time
 import psutil
 import pytest
 from farm_servers import ACCESS_KEY, LOOPBACK, SECRET_KEY, free_ports, s3_server
+from old_home import BACKUP, assert_says_the_same
 
 from velox_assets.errors import VeloxError
 from velox_assets.settings import Settings, load_settings
@@ -18,6 +19,7 @@ from velox_assets.storage.bucket import Bucket
 from velox_assets.storage.home import Home
 from velox_assets.storage.store import Store, StoreUnavailable, content_hash, original_key
 from velox_assets.storage.store_choice import move_to_bucket
+from velox_assets.storage.turn import take_turn
 
 
 @pytest.fixture(scope="module")
@@ -147,9 +149,9 @@ def test_a_home_is_never_split_between_its_folder_and_a_bucket(url, tmp_path):
     with pytest.raises(VeloxError, match="velox move-store"):
         Home(shared).store.exists("pose")
 
-    # As after a move that was stopped, and a change made since.
+    # As after a move that was stopped, and a change made since by a machine whose clock is behind.
     Bucket(bucket_address(url), tmp_path).write("pose/in_use", b"old")
-    Home(alone).store.write("pose/in_use", b"new")
+    os.utime(Home(alone).store.local_path("pose/in_use"), (0, time.time() - 3600))
     count, old_folder = move_to_bucket(Home(shared))
     assert (count, held(Home(shared).store), held(Store(old_folder))) == (2, files, files)
 
@@ -158,6 +160,34 @@ def test_a_home_is_never_split_between_its_folder_and_a_bucket(url, tmp_path):
     assert SECRET_KEY not in str(raised.value)
     with pytest.raises(VeloxError, match="is empty, and this home has used"):
         Home(Settings(alone.home, store_url=f"{url}-mistyped")).store.exists("pose")
+
+
+def test_a_bucket_serves_one_home_which_may_move(velox, new_velox, url, bucket, monkeypatch):
+    with new_velox() as other:
+        for each, name in ((velox, b"first"), (other, b"other")):
+            each.home.store.write("pose/in_use", name)
+        monkeypatch.setenv("VELOX_STORE_URL", url)
+        velox("move-store")
+        assert f"belongs to the home in {velox.folder}" in other("move-store", status=1).stderr
+        assert held(bucket) == {"pose/in_use": b"first"}
+
+        moved = Home(Settings(velox.folder, database_url=other.home.db.url, store_url=url))
+        with take_turn(moved):
+            assert moved.store.read("pose/in_use") == b"first"
+
+
+def test_a_home_moves_to_a_server_and_a_bucket_as_the_manual_says(velox, url, tmp_path, monkeypatch):
+    velox("restore", BACKUP)
+    velox("backup", tmp_path / "stud.zip")
+    files = held(velox.home.store)
+    velox.home.db.execute("create database farm")
+    monkeypatch.setenv("VELOX_DATABASE_URL", velox.home.db.url.replace("/postgres?", "/farm?"))
+    monkeypatch.setenv("VELOX_STORE_URL", url)
+    velox("move-store")
+    velox("restore", tmp_path / "stud.zip")
+    assert_says_the_same(velox)
+    velox("backup", tmp_path / "stud.zip")
+    assert held(velox.home.store) == files
 
 
 def test_a_large_file_goes_in_parts_and_comes_back_whole(bucket, tmp_path):

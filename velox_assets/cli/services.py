@@ -75,12 +75,12 @@ def status(output_format: str) -> None:
 @click.command()
 def down() -> None:
     """Stop the UIs, the daemon and the embedded database; the demo's too."""
-    from velox_assets.settings import Settings, home_folder
+    from velox_assets.settings import Settings, demo_is_set, home_folder
     from velox_assets.storage import services
     from velox_assets.storage.home import Home
 
     # No rules are read, so that a mistake in velox.toml cannot keep anything running.
-    for demo in {True, click.get_current_context().find_root().params["demo"]}:
+    for demo in {True, click.get_current_context().find_root().params["demo"] or demo_is_set()}:
         home = Home(Settings(home_folder(demo=demo)))
         services.stop(home)
         home.server.stop()

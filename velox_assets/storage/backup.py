@@ -27,13 +27,14 @@ from velox_assets.storage.backup_format import (
     STORE,
     Contents,
     checksum,
-    is_backup,
+    glance_at,
     open_backup,
 )
 from velox_assets.storage.database import check_locks
+from velox_assets.storage.demo_home import is_simulated
 from velox_assets.storage.home import Home
 from velox_assets.storage.schema import applied_versions
-from velox_assets.storage.store import original_key
+from velox_assets.storage.store import ORIGINALS, Stored, original_key
 from velox_assets.storage.turn import take_turn
 
 _LEFT_OUT = ("workbench/", "batches/")
@@ -45,28 +46,26 @@ _WRITERS = 16
 
 def back_up(home: Home, file: Path) -> None:
     """Nothing changes the home meanwhile, so the store and the database agree."""
-    if file.exists() and not (file.is_file() and (not file.stat().st_size or is_backup(file))):
-        raise VeloxError(f"{file} exists and is not a Velox backup, so it was left alone. Choose another name.")
-    if file.resolve().is_relative_to(home.settings.home / "store"):
-        raise VeloxError(f"{file} is inside the store that it would hold. Choose a place outside the home.")
+    folder, target = home.settings.home, file.resolve()
+    # Velox empties some of these folders, and takes in what it finds in others.
+    if folder in target.parent.parents or target.is_relative_to((folder / "store").resolve()):
+        raise VeloxError(f"{file} would be among Velox's own files. Choose a place outside {folder}.")
     with take_turn(home):
-        if not holds_data(home.db):
-            if is_backup(file):
-                raise VeloxError(f"{home.settings.home} is empty, so {file} was not replaced. Check VELOX_HOME.")
-            say(f"Nothing has been imported into {home.settings.home}. If that is news, check VELOX_HOME.")
+        files = [each for each in home.store.keys("") if not each.key.startswith(_LEFT_OUT)]
+        _refuse_a_loss(home, file, {each.key for each in files if each.key.startswith(f"{ORIGINALS}/")})
         with (
-            _whole_or_absent(file.resolve()) as stream,
+            _whole_or_absent(target) as stream,
             zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
         ):
-            if (settings := home.settings.home / SETTINGS).is_file():
+            if (settings := folder / SETTINGS).is_file():
                 archive.writestr(SETTINGS, settings.read_bytes())
             tables, sequences = dump_database(home, archive)
-            _save_store(home, archive)
+            _save_store(home, archive, files)
             contents = Contents(
                 format=FORMAT,
                 velox=version("velox-bloodstock"),
                 made_at=dt.datetime.now(dt.UTC).isoformat(timespec="seconds"),
-                simulated=home.settings.demo,
+                simulated=is_simulated(home),
                 migrations=sorted(applied_versions(home.db)),
                 tables=tables,
                 sequences=sequences,
@@ -80,7 +79,7 @@ def restore(home: Home, file: Path) -> Contents:
     """The database comes last and in one transaction, so a home that a killed restore left is still empty."""
     with open_backup(file) as (archive, contents):
         # A model of simulated horses must never score a real one.
-        if contents.simulated != home.settings.demo:
+        if contents.simulated != is_simulated(home):
             whose, how = ("the demo", "with") if contents.simulated else ("real horses", "without")
             raise VeloxError(f"{file} is a backup of {whose}. Restore it {how} `velox --demo`.")
         files = {
@@ -100,13 +99,42 @@ def restore(home: Home, file: Path) -> Contents:
     return contents
 
 
-def _save_store(home: Home, archive: zipfile.ZipFile) -> None:
-    imported = home.db.rows("select sha256, kind from landing.files where status <> 'set_aside'")
-    # Pictures, video and weights gain too little for the time that compressing them takes.
-    tables = {original_key(file.sha256) for file in imported if file.kind != "media"}
-    files = [file for file in home.store.keys("") if not file.key.startswith(_LEFT_OUT)]
-    if missing := {original_key(file.sha256) for file in imported} - {file.key for file in files}:
+def _refuse_a_loss(home: Home, file: Path, originals: set[str]) -> None:
+    """A scheduled backup may run without the user's variables, and so see another home or half of this one."""
+    folder, empty = home.settings.home, not holds_data(home.db)
+    if empty and originals:
+        raise VeloxError(
+            f"{home.store.where()} holds imported files of which the database knows nothing, so no backup was made. "
+            "Check VELOX_DATABASE_URL."
+        )
+    imported = home.db.rows("select sha256 from landing.files where status <> 'set_aside'")
+    missing = {original_key(each.sha256) for each in imported} - originals
+    if file.exists() and not (file.is_file() and file.stat().st_size == 0):
+        if not (earlier := file.is_file() and glance_at(file)):
+            raise VeloxError(f"{file} exists and is not a Velox backup, so it was left alone. Choose another name.")
+        simulated, keys = earlier
+        if keys & missing:
+            raise VeloxError(
+                f"{file} holds {len(keys & missing):,} imported files that {home.store.where()} lacks, so it was left "
+                "alone. Check VELOX_STORE_URL, or restore that backup, or choose another name."
+            )
+        theirs = {key for key in keys if key.startswith(f"{ORIGINALS}/")}
+        if simulated != is_simulated(home) or (theirs and theirs.isdisjoint(originals)) or empty:
+            raise VeloxError(
+                f"{file} is not a backup of what {folder} holds, so it was left alone. "
+                "Check VELOX_HOME, or choose another name."
+            )
+    if empty:
+        say(f"Nothing has been imported into {folder}. If that is news, check VELOX_HOME.")
+    if missing:
         say(f"{len(missing):,} imported files are not in {home.store.where()}, so the backup lacks them too.")
+
+
+def _save_store(home: Home, archive: zipfile.ZipFile, files: list[Stored]) -> None:
+    # Pictures, video and weights gain too little for the time that compressing them takes.
+    tables = {
+        original_key(row.sha256) for row in home.db.rows("select sha256 from landing.files where kind <> 'media'")
+    }
     with progress(None, "Saving files", total=sum(file.size for file in files), unit="B") as bar:
         bar.unit_scale = True
         for file in files:

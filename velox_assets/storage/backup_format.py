@@ -34,7 +34,10 @@ STORE = "store/"
 BLOCK_BYTES = 1 << 20
 
 # What zipfile raises depends on which byte is wrong.
-_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, KeyError, RuntimeError, ValueError)
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+    *(EOFError, OSError, KeyError, RuntimeError, TypeError, ValueError),
+)
 
 
 @dataclass(frozen=True)
@@ -50,12 +53,14 @@ class Contents:
     """Of the archive, besides this one."""
 
 
-def is_backup(file: Path) -> bool:
+def glance_at(file: Path) -> tuple[bool, set[str]] | None:
+    """Whether a backup is of simulated horses, and its store's keys. None for any other file."""
     try:
         with zipfile.ZipFile(file) as archive:
-            return CONTENTS in archive.namelist()
+            keys = {name.removeprefix(STORE) for name in archive.namelist() if name.startswith(STORE)}
+            return Contents(**json.loads(archive.read(CONTENTS))).simulated, keys
     except _DAMAGE:
-        return False
+        return None
 
 
 @contextmanager
@@ -66,7 +71,7 @@ def open_backup(file: Path) -> Iterator[tuple[zipfile.ZipFile, Contents]]:
             archive = zipfile.ZipFile(stream)
             contents = _read_contents(file, archive)
             _verify(archive, contents)
-        except (*_DAMAGE, TypeError) as error:
+        except _DAMAGE as error:
             raise VeloxError(
                 f"{file} is damaged, cut short or not a Velox backup ({error}). Nothing was restored. "
                 "Copy it again, or use another backup."

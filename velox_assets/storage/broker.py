@@ -51,10 +51,7 @@ class Broker:
 
     def __init__(self, address: BrokerAddress, db: Database, setup: str) -> None:
         self.address, self.setup = address, setup
-        self._prefix = db.value(
-            """select concat_ws(':', 'velox', system_identifier, oid)
-               from pg_control_system(), pg_database where datname = current_database()"""
-        )
+        self._prefix = f"velox:{db.identity()}"
         self.queue = f"{self._prefix}:queue:{setup}"
         self._roll = f"{self._prefix}:workers"
         self._redis = redis.Redis.from_url(

@@ -21,6 +21,8 @@ from urllib3.exceptions import HTTPError
 from velox_assets.storage.addresses import BucketAddress
 from velox_assets.storage.store import ORIGINALS, Item, Result, Store, Stored, StoreUnavailable
 
+OWNER = "velox-home.json"
+"""Says whose the files are, and is not one of them."""
 COPIES_BYTES = 4 * 2**30
 # However large, so that a file is not dropped between its download and its use.
 _COPIES_KEPT = 8
@@ -64,7 +66,7 @@ class Bucket:
         )
 
     def is_empty(self) -> bool:
-        return not self._first_under("")
+        return not any(self.keys())
 
     def exists(self, key: str) -> bool:
         with contextlib.suppress(FileNotFoundError), self._asking(key):
@@ -122,7 +124,7 @@ class Bucket:
         with self._asking():
             for page in pages.paginate(Bucket=self._address.bucket, Prefix=f"{root}{folder}/" if folder else root):
                 for entry in page.get("Contents", []):
-                    if not entry["Key"].endswith("/"):
+                    if not entry["Key"].endswith("/") and entry["Key"] != root + OWNER:
                         yield Stored(entry["Key"].removeprefix(root), entry["Size"], entry["LastModified"].timestamp())
 
     def each(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -62,6 +62,13 @@ class Database:
         login = {"user": info.user, "password": info.password or ""}
         return {"host": info.host, "port": info.port, "dbname": info.dbname, **login}
 
+    def identity(self) -> str:
+        """The same from every machine, whatever name it knows the server by."""
+        return self.value(
+            """select concat_ws(':', system_identifier, oid)
+               from pg_control_system(), pg_database where datname = current_database()"""
+        )
+
     def rows(self, sql: str, parameters: Parameters = None) -> list[Any]:
         """The rows of one statement, as named tuples."""
         with self._shared().cursor() as cursor:

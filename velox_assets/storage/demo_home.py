@@ -7,12 +7,17 @@ from velox_assets.storage import services
 from velox_assets.storage.home import Home
 
 _MARK = "made-by-velox-demo"
-_KEPT = {_MARK, "velox.toml", "cache"}
+_KEPT = {_MARK, "velox.toml", "cache", "inbox"}
 _MADE_BY_ANY_COMMAND = {"postgres", "store", "dagster", "dbt", "services", "scratch", "landing"}
 
 
+def is_simulated(home: Home) -> bool:
+    """Also where VELOX_HOME names the demo's own folder."""
+    return home.settings.demo or (home.settings.home / _MARK).exists()
+
+
 def empty_demo_home(home: Home) -> None:
-    """Remove everything but its settings. A folder of the user's that happens to be called `demo` is refused."""
+    """Remove what Velox made in it. A folder of the user's that happens to be called `demo` is refused."""
     folder = home.settings.home
     present = {entry.name for entry in folder.glob("*")}
     if not home.settings.demo or (_MARK not in present and present - _KEPT - _MADE_BY_ANY_COMMAND):

@@ -201,14 +201,18 @@ def _launch(home: Home, name: str) -> Service:
 
 
 def _start_time(process: psutil.Process) -> float:
-    """Counted from boot, so that it holds when the clock is set."""
-    return round(process.create_time() - psutil.boot_time(), 1)
+    return round(process.create_time() - _origin_of_start_times(), 1)
+
+
+def _origin_of_start_times() -> float:
+    """Linux counts from boot, so its start times move when the clock is set. Elsewhere it is the boot that moves."""
+    return psutil.boot_time() if sys.platform == "linux" else 0
 
 
 def _answers(home: Home, name: str, service: Service) -> bool:
     if service.port is None:
         beat = home.db.value("select extract(epoch from max(timestamp)) from dagster.daemon_heartbeats")
-        return beat is not None and beat > service.started + psutil.boot_time()
+        return beat is not None and beat > service.started + _origin_of_start_times()
     # Another home's service may have the port.
     if not _listens(service):
         return False

@@ -1,13 +1,16 @@
-"""Which store a home uses, and the move from its folder to a bucket. A home is never split between two."""
+"""Which store a home uses, and the move from its folder to a bucket. A home never has two, nor shares one."""
 
+import contextlib
 import datetime as dt
+import json
+import socket
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from velox_assets.errors import VeloxError
 from velox_assets.progress import progress
 from velox_assets.storage.addresses import bucket_address, needs_farm_extra
-from velox_assets.storage.store import Store, Stored
+from velox_assets.storage.store import ORIGINALS, Store, Stored
 
 if TYPE_CHECKING:
     from velox_assets.storage.bucket import Bucket
@@ -44,10 +47,36 @@ def open_store(home: "Home") -> "Store | Bucket":
     return bucket
 
 
+def claim_bucket(home: "Home") -> None:
+    """Before any change. Two homes would overwrite and delete each other's files.
+
+    A home stays the owner when its folder moves, or its database, but not both at once.
+    """
+    if home.settings.store_url is None:
+        return
+    bucket = _open_bucket(home, home.settings.store_url)
+    from velox_assets.storage.bucket import OWNER
+
+    ours = {"database": home.db.identity(), "folder": f"{home.settings.home} on {socket.gethostname()}"}
+    with contextlib.suppress(FileNotFoundError):
+        if (owner := json.loads(bucket.read(OWNER))) == ours:
+            return
+        if ours.items().isdisjoint(owner.items()):
+            raise VeloxError(
+                f"The bucket at {bucket.where()} belongs to the home in {owner['folder']}. Give this home a folder of "
+                f"its own in VELOX_STORE_URL. If it takes that home's place for good, delete {bucket.where(OWNER)}."
+            )
+    bucket.write(OWNER, json.dumps(ours).encode())
+
+
 def move_to_bucket(home: "Home") -> tuple[int, Path | None]:
     """Gives the number of files, and the new name of their old folder. A move that was stopped carries on."""
+    from velox_assets.storage import services
+
     if home.settings.store_url is None:
         raise VeloxError("Set VELOX_STORE_URL to the bucket that the files should go to. See docs/farm.md.")
+    if services.running(home):
+        raise VeloxError("Velox is running on this home's folder. Run `velox down`, and move the store again.")
     bucket, path = _open_bucket(home, home.settings.store_url), home.settings.home / _FOLDER
     folder = Store(path)
     files, there = list(folder.keys()), _by_key(bucket)
@@ -57,7 +86,8 @@ def move_to_bucket(home: "Home") -> tuple[int, Path | None]:
     def is_there(file: Stored) -> bool:
         return file.key in there and there[file.key].size == file.size
 
-    due = [file.key for file in files if not (is_there(file) and there[file.key].written > file.written)]
+    # Only an original's key vouches for its content, and the two machines' clocks may differ.
+    due = [file.key for file in files if not (file.key.startswith(f"{ORIGINALS}/") and is_there(file))]
     copying = bucket.each(lambda key: bucket.put(key, folder.local_path(key)), due)
     list(progress(copying, "Copying files to the bucket", total=len(due), unit="file"))
     there = _by_key(bucket)

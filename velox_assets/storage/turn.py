@@ -11,6 +11,7 @@ from velox_assets.storage.database import WAITING
 from velox_assets.storage.dbt import end_dbt
 from velox_assets.storage.home import Home
 from velox_assets.storage.records import requeue_lost_results
+from velox_assets.storage.store_choice import claim_bucket
 
 
 @contextmanager
@@ -25,6 +26,7 @@ def take_turn(home: Home) -> Iterator[None]:
             say(WAITING)
             held.enter_context(on_this_machine.acquire(poll_interval=0.2))
         held.enter_context(home.db.lock(CHANGING))
+        claim_bucket(home)
         end_dbt(home, "build")
         requeue_lost_results(home.db)
         yield
