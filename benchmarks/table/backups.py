@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from benchmarks.table import footage, selection
 from benchmarks.table.bench import Bench, Place
-from benchmarks.table.rows import Inputs, Row, command, counted, fresh_path
+from benchmarks.table.rows import Inputs, Row, command, counted, fresh_path, output_path
 
 
 def _there_and_back(what: str, inputs: Inputs, source: Callable[[Bench], Place], after: str | None = None) -> list[Row]:
@@ -14,7 +14,7 @@ def _there_and_back(what: str, inputs: Inputs, source: Callable[[Bench], Place],
     saving = command(f"backup: {what}", inputs, source, lambda bench: ["backup", fresh_path(bench, what)], after=after)
     return [
         saving,
-        command(f"restore: {what}", inputs, empty, lambda b: ["restore", fresh_path(b, what)], after=saving.name),
+        command(f"restore: {what}", inputs, empty, lambda b: ["restore", output_path(b, what)], after=saving.name),
     ]
 
 

@@ -103,9 +103,13 @@ def page(name: str, inputs: Inputs, called: str, arguments: Words, *, after: str
     return Row(name, "page", inputs, prepare, after)
 
 
+def output_path(bench: Bench, name: str) -> Path:
+    return bench.folder / "outputs" / name / name
+
+
 def fresh_path(bench: Bench, name: str) -> Path:
     """Where a command may write, with nothing left of an earlier run."""
-    shutil.rmtree(folder := bench.folder / "outputs" / name, ignore_errors=True)
+    shutil.rmtree(folder := output_path(bench, name).parent, ignore_errors=True)
     folder.mkdir(parents=True)
     return folder / name
 

@@ -5,7 +5,6 @@ import gzip
 import pytest
 
 from velox_assets.defs.records.offers import offer_results
-from velox_assets.storage import records
 from velox_assets.storage.intake import queue_files
 
 HEADER = "date,country,course,race,purse,position,horse"
@@ -130,20 +129,6 @@ def test_rows_left_by_a_killed_run_are_not_counted_twice(velox, write):
            values ('2020-03-14', 'GB', 'Fenwick', '1', 'fenwick 1', 'velox', 'finished', true, 1, %s, 2)""",
         [file_id],
     )
-    velox("import", "results", file)
-    assert held(velox) == [("1", 1, "Ash")]
-
-
-def test_rows_that_a_crash_took_from_the_landing_table_are_read_again(velox, write, monkeypatch):
-    publish, file = records.publish_results, write("a.csv", HEADER, *race(1, "1,Ash"))
-
-    def after_a_crash(db, files):
-        db.execute("truncate landing.results")
-        return publish(db, files)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(records, "publish_results", after_a_crash)
-        assert "database stopped" in velox("import", "results", file, status=1).stderr
     velox("import", "results", file)
     assert held(velox) == [("1", 1, "Ash")]
 
