@@ -73,6 +73,13 @@ def new_velox(tmp_path_factory):
     return make
 
 
+@pytest.fixture(scope="module")
+def one_home(new_velox):
+    """A home for a whole file, whose tests clear what they need to."""
+    with new_velox() as velox:
+        yield velox
+
+
 @pytest.fixture
 def velox(new_velox):
     with new_velox() as velox:

@@ -19,12 +19,6 @@ HEADER = "date,country,course,race,purse,position,horse\n"
 LOTS = "hip,sex,sire,dam\n" + "".join(f"{hip},colt,Sire,Dam {hip}\n" for hip in range(1, 9))
 
 
-@pytest.fixture(scope="module")
-def one_home(new_velox):
-    with new_velox() as velox:
-        yield velox
-
-
 @pytest.fixture
 def velox(one_home):
     (one_home.folder / "velox.toml").write_text("[upkeep]\nsettle_s = 0\ninbox = 'Bôite de dépôt'\n")

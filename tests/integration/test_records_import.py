@@ -10,12 +10,6 @@ from velox_assets.storage.intake import queue_files
 HEADER = "date,country,course,race,purse,position,horse"
 
 
-@pytest.fixture(scope="module")
-def one_home(new_velox):
-    with new_velox() as velox:
-        yield velox
-
-
 @pytest.fixture
 def velox(one_home):
     one_home.home.db.execute(

@@ -18,12 +18,6 @@ RACE = "date,country,course,race"
 DIVIDENDS = f"{RACE},pool,combination,dividend"
 
 
-@pytest.fixture(scope="module")
-def one_home(new_velox):
-    with new_velox() as velox:
-        yield velox
-
-
 @pytest.fixture
 def velox(one_home):
     one_home.home.db.execute(

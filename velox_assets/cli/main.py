@@ -92,7 +92,13 @@ def velox(demo: bool) -> None:
     # The libraries make a million objects that live to the end. Searching them all for garbage, again and again as
     # they load and once more on the way out, takes a quarter of a short command's time.
     gc.set_threshold(*gc.get_threshold()[:2], _YOUNG_COLLECTIONS_A_FULL_ONE)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
+
+
+def _skip_last_collection() -> None:
+    # Triton, which torch may load, prints a page about leaks unless its objects are collected.
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 @click.group(
