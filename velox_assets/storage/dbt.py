@@ -1,7 +1,6 @@
 """A working copy of the dbt project in the home, parsed once. The installed one may be read-only."""
 
 import dataclasses
-import hashlib
 import os
 import shutil
 import subprocess
@@ -15,6 +14,7 @@ from filelock import FileLock
 from velox_assets.errors import VeloxError
 from velox_assets.progress import say
 from velox_assets.settings import installed_program, shipped
+from velox_assets.storage.fingerprints import fingerprint
 from velox_assets.storage.home import Home
 from velox_assets.storage.processes import end, find
 from velox_ml.ratings.seasons import FOALING_MONTHS
@@ -40,7 +40,7 @@ def prepare_project(home: Home) -> Path:
     variables = dataclasses.asdict(home.settings.labels) | {"foaling_months": FOALING_MONTHS}
     files["dbt_project.yml"] += yaml.safe_dump({"vars": variables})
     files["profiles.yml"] = yaml.safe_dump(_profile(home))
-    digest = hashlib.sha256(repr((files, version("dbt-core"))).encode()).hexdigest()[:16]
+    digest = fingerprint(files, version("dbt-core"))
 
     root = home.folder("dbt")
     project = root / digest

@@ -1,10 +1,10 @@
 """Which race model is in use, and when the next is due. Light enough to ask before every card."""
 
 import datetime as dt
-import hashlib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from velox_assets.storage.fingerprints import fingerprint
 from velox_assets.storage.home import Home
 from velox_assets.storage.race_history import Span, held_in, history_before
 from velox_assets.storage.versions import champion_of, latest_of
@@ -38,11 +38,7 @@ def history(home: Home, day: dt.date) -> Span:
 def recipe(home: Home, span: Span) -> str:
     """What a fit depends on besides its races."""
     rules = home.settings.racing
-    return digest(FEATURES, rules.history_starts, rules.training_races, span.countries)
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+    return fingerprint(FEATURES, rules.history_starts, rules.training_races, span.countries)
 
 
 def training_due(home: Home, as_of: dt.date) -> bool:
@@ -55,7 +51,7 @@ def training_due(home: Home, as_of: dt.date) -> bool:
         return False
     if last is None or last.verdict is None or last.recipe != recipe(home, span):
         return True
-    if last.training_table == digest(held):
+    if last.training_table == fingerprint(held):
         return False
     [seen] = home.db.rows("select * from models.race_versions where version = %s", [last.version])
     later = held_in(home.db, Span(seen.last_race + dt.timedelta(days=1), span.end, span.countries)).races

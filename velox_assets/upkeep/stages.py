@@ -13,11 +13,12 @@ from importlib.metadata import version
 
 from velox_assets.storage import attempts
 from velox_assets.storage.dbt import project_files
+from velox_assets.storage.fingerprints import fingerprint
 from velox_assets.storage.home import Home
 from velox_assets.storage.ratings_matches import read_decisions
 from velox_assets.upkeep import inbox, waiting
 from velox_assets.upkeep.training import training_waiting
-from velox_assets.upkeep.work import Work, fingerprint, wanted_date, work_if
+from velox_assets.upkeep.work import Work, wanted_date, work_if
 from velox_ml.models.predictors import PREDICTORS
 
 
@@ -56,8 +57,13 @@ def _label_rules(home: Home) -> object:
 
 
 def _scoring_ahead(home: Home) -> Sequence[Work]:
-    """Only ahead of the labels. Between two predictors' trainings it would publish scores of half the new champions."""
-    works = waiting.scoring_before_labels(home)
+    """A new clip need not wait for the training tables, while what is published agrees with the ratings.
+
+    Only ahead of the labels: between two predictors' trainings it would publish scores of half the new champions.
+    """
+    rated, labelled = attempts.latest(home.db, "rate"), attempts.latest(home.db, "label")
+    in_step = rated and labelled and labelled.succeeded and labelled.attempt_id > rated.attempt_id
+    works = waiting.scoring(home) if in_step else []
     return works if works and due_work(BY_NAME["label"], home) else []
 
 

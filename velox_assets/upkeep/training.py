@@ -3,13 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+from velox_assets.storage.fingerprints import fingerprint
 from velox_assets.storage.home import Home
 from velox_assets.storage.media import pose_model_in_use
 from velox_assets.storage.needs import predictor_counts
 from velox_assets.storage.publishing import is_current, published_date
 from velox_assets.storage.registry import Provenance
 from velox_assets.storage.versions import EXTRACTORS, latest_of, working_champions
-from velox_assets.upkeep.work import Work, fingerprint
+from velox_assets.upkeep.work import Work
 from velox_ml.models.predictors import BIOMECHANICS, CLASS_PARTS, DISTANCE, FEWEST_TO_JOIN, OVERALL, PEDIGREE
 
 # With fewer there is nothing to deal into folds.

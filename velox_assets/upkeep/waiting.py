@@ -4,7 +4,8 @@ import datetime as dt
 from itertools import groupby
 from typing import Any
 
-from velox_assets.storage import attempts, race_models, ratings_provider
+from velox_assets.storage import race_models, ratings_provider
+from velox_assets.storage.fingerprints import fingerprint
 from velox_assets.storage.home import Home
 from velox_assets.storage.intake import Status, queued_files
 from velox_assets.storage.media import due_extractions
@@ -12,7 +13,7 @@ from velox_assets.storage.prices import estimates_due
 from velox_assets.storage.scores import scoring_due
 from velox_assets.storage.takes import due_takes
 from velox_assets.storage.versions import moved_aliases
-from velox_assets.upkeep.work import FIRST_MONTH, Work, fingerprint, month_of, wanted_date, work_if
+from velox_assets.upkeep.work import FIRST_MONTH, Work, month_of, wanted_date, work_if
 from velox_ml.ratings.asking import Foal, is_due
 
 _CHANGED_SPAN = """
@@ -86,13 +87,6 @@ def moves(home: Home) -> list[Work]:
 def scoring(home: Home) -> list[Work]:
     due = scoring_due(home.db)
     return work_if(due and due.inputs)
-
-
-def scoring_before_labels(home: Home) -> list[Work]:
-    """A new clip need not wait for the training tables, while what is published agrees with the ratings."""
-    rated, labelled = attempts.latest(home.db, "rate"), attempts.latest(home.db, "label")
-    in_step = rated and labelled and labelled.succeeded and labelled.attempt_id > rated.attempt_id
-    return scoring(home) if in_step else []
 
 
 def race_training(home: Home) -> list[Work]:

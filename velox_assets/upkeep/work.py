@@ -1,9 +1,9 @@
 """A piece of work, and the date that it is for."""
 
 import datetime as dt
-import hashlib
 from dataclasses import dataclass
 
+from velox_assets.storage.fingerprints import fingerprint
 from velox_assets.storage.home import Home
 
 FIRST_MONTH = "1970-01-01"
@@ -22,10 +22,6 @@ class Work:
     @property
     def span(self) -> str:
         return " to ".join(dict.fromkeys(filter(None, [self.partition, self.last_partition])))
-
-
-def fingerprint(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 def work_if(*waiting: object) -> list[Work]:

@@ -9,6 +9,7 @@ import dagster as dg
 
 from velox_assets.defs.dead_runs import silent_runs
 from velox_assets.defs.executor import AUTOMATIC
+from velox_assets.defs.media.batches import SALES
 from velox_assets.settings import load_settings
 from velox_assets.storage import attempts
 from velox_assets.storage.home import Home
@@ -67,7 +68,7 @@ def _look(home: Home, instance: dg.DagsterInstance) -> Look:
     if _note_failure_to_start(home, instance, turn):
         return Look(reason="The last run did not start.")
     is_new_sale = turn.stage.name.startswith("extract_") and not instance.has_dynamic_partition(
-        "sales", str(first.partition)
+        str(SALES.name), str(first.partition)
     )
     return Look(turn, backfill=bool(first.last_partition) or len(turn.works) > 1 or is_new_sale)
 

@@ -15,9 +15,9 @@ from velox_assets.errors import VeloxError
 from velox_assets.settings import Settings
 from velox_assets.storage.addresses import broker_address, bucket_address
 from velox_assets.storage.broker import Broker
+from velox_assets.storage.fingerprints import fingerprint
 from velox_assets.storage.home import Home
 from velox_assets.storage.takes import EXTRACTORS
-from velox_assets.upkeep.work import fingerprint
 from velox_ml.video.features import EXTRACTOR
 
 # dagster-celery's own task is sent the paths of the run's machine. This one uses the worker's installation.

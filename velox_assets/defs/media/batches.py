@@ -11,8 +11,8 @@ import dagster as dg
 from velox_assets.defs.farm.spreading import BATCH_TAG
 from velox_assets.defs.resources import HomeResource
 from velox_assets.progress import progress
+from velox_assets.storage.fingerprints import fingerprint
 from velox_assets.storage.home import Home
-from velox_assets.upkeep.work import fingerprint
 
 SALES = dg.DynamicPartitionsDefinition(name="sales")
 _HANDOVER = "batch_files"

@@ -11,6 +11,7 @@ import pyarrow as pa
 from velox_assets.errors import VeloxError
 from velox_assets.progress import say
 from velox_assets.storage import race_models as stored
+from velox_assets.storage.fingerprints import fingerprint
 from velox_assets.storage.home import Home
 from velox_assets.storage.race_history import Span, held_in, read_runners, read_workouts
 from velox_ml.models.packing import pack, unpack
@@ -56,7 +57,7 @@ def price_card(home: Home, card: pa.Table, name: str, train: Callable[[], None])
         raise VeloxError("The model public needs odds for every starter. Fill them in, or choose another model.")
 
     # A fit on the spot is kept, since a day's races are often priced one by one.
-    recipe = stored.digest(stored.recipe(home, span), held_in(home.db, span), name, priced)
+    recipe = fingerprint(stored.recipe(home, span), held_in(home.db, span), name, priced)
     key = f"build/race_fits/{recipe}.safetensors"
     fitted, most = version is not None or home.store.exists(key), home.settings.racing.training_races
     if not fitted and name != PUBLIC:

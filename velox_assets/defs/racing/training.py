@@ -15,6 +15,7 @@ from velox_assets.errors import VeloxError
 from velox_assets.progress import say
 from velox_assets.storage import race_models as stored
 from velox_assets.storage.bundles import DamagedBundle
+from velox_assets.storage.fingerprints import fingerprint
 from velox_assets.storage.home import Home
 from velox_assets.storage.race_history import Span, held_in, read_runners, read_workouts
 from velox_assets.storage.registry import BUNDLE_FILE, Provenance, Registry
@@ -87,7 +88,7 @@ def race_model(home: HomeResource) -> dg.MaterializeResult:
         as_of=str(wanted_date(home)),
         simulated=simulated,
         recipe=stored.recipe(home, span),
-        training_table=stored.digest(held_in(home.db, span)),
+        training_table=fingerprint(held_in(home.db, span)),
         target="winning a race",
         extractor=FEATURES,
     )

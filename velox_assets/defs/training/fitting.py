@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from velox_assets.storage.bundles import load_bundle
+from velox_assets.storage.fingerprints import fingerprint
 from velox_assets.storage.home import Home
 from velox_assets.storage.inputs import load_takes
 from velox_assets.storage.populations import Members, load_population
 from velox_assets.storage.registry import Provenance
 from velox_assets.storage.versions import working_champions
 from velox_assets.upkeep.training import parts_of
-from velox_assets.upkeep.work import fingerprint
 from velox_ml.models.bundle import Bundle
 from velox_ml.models.packing import pack, unpack
 from velox_ml.models.part import PartFit, TooFewHorses, fit_part
